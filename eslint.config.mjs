@@ -1,0 +1,54 @@
+import js from '@eslint/js';
+import jupyter from '@jupyter/eslint-plugin';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+const forbid = (files, patterns) => ({
+  files,
+  rules: { 'no-restricted-imports': ['error', { patterns }] }
+});
+const hosts = {
+  regex: '^(@jupyter|@lumino|react|node:)|/(lab|cli)/',
+  message: 'The analysis knows neither JupyterLab nor Node.'
+};
+
+export default typescript.config(
+  { ignores: ['lib', 'dist', '.venv', '.stacks', 'jupyterlab_pitstop', 'ui-tests/test-results'] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  { rules: { curly: 'error', eqeqeq: 'error' } },
+  {
+    files: ['src/**/*.{ts,tsx}'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      // Lumino's signals take a method and its object apart.
+      '@typescript-eslint/unbound-method': 'off'
+    }
+  },
+  {
+    files: ['src/index.ts', 'src/lab/**/*.{ts,tsx}'],
+    plugins: { jupyter },
+    rules: jupyter.configs.recommended.find(config => config.rules).rules
+  },
+  forbid(['src/pitfalls/**'], [hosts]),
+  forbid(
+    ['src/core/**'],
+    [hosts, { regex: '/pitfalls(/|$)', message: 'The core is handed a catalog.' }]
+  ),
+  forbid(['src/lab/**'], [{ regex: '^node:|/cli/', message: 'This runs in a browser.' }]),
+  forbid(['src/cli/**'], [{ regex: '^(@jupyter|@lumino)|/lab/', message: 'This runs in Node.' }]),
+  {
+    files: ['src/core/**', 'src/pitfalls/**'],
+    rules: {
+      'no-restricted-globals': ['error', 'window', 'document', 'fetch', 'process', 'Buffer']
+    }
+  },
+  { files: ['tests/**', 'ui-tests/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  {
+    files: ['**/*.{js,mjs}'],
+    languageOptions: { globals: globals.node },
+    rules: { '@typescript-eslint/no-require-imports': 'off' }
+  }
+);

@@ -1,0 +1,34 @@
+const lab = require('@jupyterlab/testutils/lib/jest-config')(__dirname);
+
+const typescript = ['ts-jest', { tsconfig: 'tests/tsconfig.json' }];
+
+module.exports = {
+  testTimeout: 60000,
+  projects: [
+    {
+      displayName: 'node',
+      testEnvironment: 'node',
+      roots: ['<rootDir>/tests'],
+      testMatch: ['**/*.test.ts'],
+      testPathIgnorePatterns: ['/tests/lab/'],
+      transform: { '\\.ts$': typescript }
+    },
+    {
+      displayName: 'lab',
+      testEnvironment: lab.testEnvironment,
+      setupFiles: lab.setupFiles,
+      moduleNameMapper: lab.moduleNameMapper,
+      roots: ['<rootDir>/tests/lab'],
+      testMatch: ['**/*.test.ts'],
+      transform: {
+        ...lab.transform,
+        '^.+\\.tsx?$': typescript,
+        '^.+\\.jsx?$': ['babel-jest', require('@jupyterlab/testutils/lib/babel.config').default]
+      },
+      // JupyterLab's packages are published as ES modules only.
+      transformIgnorePatterns: lab.transformIgnorePatterns.map(pattern =>
+        pattern.replace('(?!', '(?!@jupyterlab/|')
+      )
+    }
+  ]
+};

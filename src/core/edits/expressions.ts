@@ -1,0 +1,107 @@
+/** Edits within a statement. None of them drops a comment. */
+
+import { lineEnd, lineStart, type Span } from '../cell';
+import { flowOf } from '../python/flow';
+import { literalOf } from '../python/literals';
+import type { Program } from '../python/program';
+import { argument, argumentsOf, hasSplat, type Node } from '../python/syntax';
+import { type Edit, insertAt, UnsafeEdit, wrap } from './edit';
+import { insertBefore } from './statements';
+
+/** Replaces a node, or a part of it. Comments in there move above the statement. */
+export function replace(program: Program, node: Node, text: string, part: Span = node): Edit[] {
+  const { cell, start, end } = part;
+  const comments = program
+    .cellOf(node)
+    .comments.filter(comment => start <= comment.start && comment.end <= end)
+    .map(comment => comment.text.trimEnd());
+  return [
+    ...(comments.length > 0 ? [insertBefore(node, comments)] : []),
+    { cell, start, end, text }
+  ];
+}
+
+/** Gives an expression a new value: where its constant is defined, if nothing else reads that. */
+export function setValue(program: Program, node: Node, text: string): Edit[] {
+  const [origin, ...others] = flowOf(program).originsOf(node);
+  const isOwnConstant =
+    node.is('identifier') &&
+    others.length === 0 &&
+    literalOf(origin) !== undefined &&
+    program
+      .bindingsOf(node)
+      .every(({ kind, value }) => kind === 'assignment' && value === origin) &&
+    origin?.parent?.parent?.is('expression_statement') &&
+    program.reads.every(read => read === node || read.text !== node.text);
+  return replace(program, isOwnConstant && origin ? origin : node, text);
+}
+
+/** Passes a keyword argument in a call, in place of any value that it has. */
+export function setArgument(program: Program, call: Node, keyword: string, text: string): Edit[] {
+  const value = argument(call, keyword);
+  if (value) {
+    return setValue(program, value, text);
+  }
+  const list = call.child('arguments');
+  if (!list?.is('argument_list') || hasSplat(call)) {
+    throw new UnsafeEdit('the call may already pass the argument');
+  }
+  const last = list.children.at(-1);
+  const added = `${keyword}=${text}`;
+  if (!last) {
+    return [insertAt(call.cell, list.start + 1, added)];
+  }
+  const { source } = call.cell;
+  const indent = source.slice(lineStart(source, last.start), last.start);
+  const end = lineEnd(source, last.end);
+  if (indent.trim() === '' && /^\s*,\s*(?:#.*)?$/.test(source.slice(last.end, end))) {
+    return [insertAt(call.cell, end, `\n${indent}${added},`)];
+  }
+  return [insertAt(call.cell, last.end, `, ${added}`)];
+}
+
+/** Takes a keyword argument out of its call, with its comma, and with its line if that is left empty. */
+export function removeArgument(program: Program, call: Node, keyword: string): Edit[] {
+  const all = argumentsOf(call);
+  const removed = argument(call, keyword)?.parent;
+  if (!removed) {
+    throw new UnsafeEdit('the argument is not passed by keyword');
+  }
+  const { cell } = call;
+  const { source } = cell;
+  const previous = all[all.indexOf(removed) - 1];
+  const comma =
+    /^[ \t]*,[ \t]*/.exec(source.slice(removed.end, lineEnd(source, removed.end)))?.[0] ?? '';
+  let [start, end] = [removed.start, removed.end + comma.length];
+  const startsLine = source.slice(lineStart(source, start), start).trim() === '';
+  const endsLine = end === lineEnd(source, end);
+  const gap = previous ? source.slice(previous.end, start) : '';
+  const next = all[all.indexOf(removed) + 1];
+  if (next && !comma) {
+    end = next.start;
+  } else if (startsLine && endsLine) {
+    [start, end] = [lineStart(source, start), source.indexOf('\n', end) + 1];
+  } else if (
+    previous &&
+    /^\s*,\s*$/.test(gap) &&
+    (!startsLine || /^\s*\)/.test(source.slice(end, call.end)))
+  ) {
+    [start, end] = [previous.end, removed.end];
+  }
+  return replace(program, removed, '', { cell, start, end });
+}
+
+/** Divides an expression, in brackets where it needs them. */
+export function floorDivide(node: Node, divisor: string): Edit[] {
+  const isAtom = node.is(
+    'identifier',
+    'integer',
+    'attribute',
+    'subscript',
+    'call',
+    'parenthesized_expression'
+  );
+  return isAtom
+    ? [insertAt(node.cell, node.end, ` // ${divisor}`)]
+    : wrap(node, '(', `) // ${divisor}`);
+}

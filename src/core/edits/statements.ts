@@ -1,0 +1,150 @@
+/** Edits that add whole lines, in the layout of the code around them. */
+
+import { lineEnd, lineStart } from '../cell';
+import { aliasAt } from '../python/imports';
+import type { Program } from '../python/program';
+import type { Node } from '../python/syntax';
+import { type Edit, insertAt, UnsafeEdit } from './edit';
+
+/**
+ * Adds lines before the statement that holds a node, and above that statement's comments. Nested
+ * lines are given with four blanks a level.
+ */
+export function insertBefore(node: Node, lines: readonly string[]): Edit {
+  const statement = node.statement();
+  const { source } = statement.cell;
+  const indent = indentOf(statement);
+  let offset = lineStart(source, statement.start);
+  while (offset > 0) {
+    const above = lineStart(source, offset - 1);
+    // Colab's form titles and a script's first lines must stay where they are.
+    if (
+      !/^[ \t]*#(?![!@]| ?-\*-| ?@title)/.test(source.slice(above, offset)) ||
+      isInString(statement, above)
+    ) {
+      break;
+    }
+    offset = above;
+  }
+  return insertAt(statement.cell, offset, `${layOut(lines, indent, statement)}\n`);
+}
+
+/** Adds lines at the start of a function's body, after its docstring. */
+export function insertAtTop(definition: Node, lines: readonly string[]): Edit {
+  const [first, second] = definition.is('lambda') ? [] : (definition.child('body')?.children ?? []);
+  const statement =
+    first?.children[0]?.is('string') && first.is('expression_statement') ? second : first;
+  if (!statement) {
+    throw new UnsafeEdit('the function has no place for a statement');
+  }
+  return insertBefore(statement, lines);
+}
+
+/** Makes the statement that holds a node conditional. */
+export function guard(node: Node, condition: string): Edit {
+  const statement = node.statement();
+  const { source } = statement.cell;
+  const indent = indentOf(statement);
+  const rest = source.slice(statement.end, lineEnd(source, statement.end));
+  if (
+    statement.start !== lineStart(source, statement.start) + indent.length ||
+    /^\s*;\s*[^\s#]/.test(rest)
+  ) {
+    throw new UnsafeEdit('the statement shares its line');
+  }
+  return insertAt(
+    statement.cell,
+    statement.start,
+    `if ${condition}:\n${indent}${indentUnit(statement)}`
+  );
+}
+
+/** Something that new code can name, and the edits that make the name exist. */
+export interface Provided {
+  name: string;
+  edits: Edit[];
+}
+
+/** A name for a module at a node: the one it has there, or else `alias`, newly imported. */
+export function provideModule(program: Program, module: string, alias: string, at: Node): Provided {
+  const known = aliasAt(program, module, at);
+  if (known) {
+    return { name: known, edits: [] };
+  }
+  const isTaken = program.bindingsOf(at, alias).some(({ imported }) => imported !== module);
+  const name = isTaken ? freshName(program, alias) : alias;
+  const statement = name === module ? `import ${module}` : `import ${module} as ${name}`;
+  return { name, edits: [insertBefore(at, [statement])] };
+}
+
+/**
+ * Defines a function above the first of its uses, unless an earlier fix did. `rest` is all that
+ * follows the name in its `def`.
+ */
+export function provideFunction(
+  program: Program,
+  wanted: string,
+  rest: readonly [string, ...string[]],
+  uses: readonly Node[]
+): Provided {
+  const [first] = [...uses].sort((a, b) => (program.precedes(a, b) ? -1 : 1));
+  if (!first || !uses.every(use => program.inSameModule(use, first))) {
+    throw new UnsafeEdit('the uses are not in one program');
+  }
+  const [signature, ...body] = rest;
+  const linesFor = (name: string): string[] => [`def ${name}${signature}`, ...body];
+  const words = (text: string): string => text.replace(/\s+/g, '');
+  const [known] = program.bindingsOf(first, wanted);
+  if (
+    known?.value &&
+    words(known.value.text) === words(linesFor(wanted).join('')) &&
+    program.precedes(known.value, first)
+  ) {
+    return { name: wanted, edits: [] };
+  }
+  const name = freshName(program, wanted);
+  return { name, edits: [insertBefore(first.topStatement(), [...linesFor(name), ''])] };
+}
+
+function freshName(program: Program, wanted: string): string {
+  let name = wanted;
+  for (let number = 2; program.usesName(name); number++) {
+    name = `${wanted}_${number}`;
+  }
+  return name;
+}
+
+/** The indent of a statement that starts its line, as it does after `%time`. */
+function indentOf({ cell, start }: Node): string {
+  const indent = /^([ \t]*)(?:%time +)?$/.exec(
+    cell.source.slice(lineStart(cell.source, start), start)
+  )?.[1];
+  if (indent === undefined) {
+    throw new UnsafeEdit('the statement does not start a line');
+  }
+  return indent;
+}
+
+function isInString(statement: Node, offset: number): boolean {
+  const siblings = statement.parent?.children ?? [];
+  const previous = siblings[siblings.indexOf(statement) - 1];
+  return previous?.find('string').some(text => text.start < offset && offset < text.end) ?? false;
+}
+
+function layOut(lines: readonly string[], indent: string, near: Node): string {
+  const unit = indentUnit(near);
+  return lines
+    .map(
+      line => line && indent + line.replace(/^(?: {4})+/, blanks => unit.repeat(blanks.length / 4))
+    )
+    .join('\n');
+}
+
+/** One level of indentation, as the cell has it. */
+function indentUnit(node: Node): string {
+  const { source } = node.cell;
+  const firstLines = (node.ancestors().at(-1) ?? node)
+    .find('block')
+    .map(block => source.slice(lineStart(source, block.start), block.start));
+  return firstLines.find(text => /^[ \t]+$/.test(text)) ?? '    ';
+}

@@ -1,0 +1,50 @@
+/** One frame of a traceback. */
+export interface Frame {
+  /** A path, or IPython's name for a cell, such as `In[4]`. */
+  file: string;
+  line?: number;
+  function?: string;
+  /** The source line that the traceback quotes. It helps to find the line, and is no evidence. */
+  code?: string;
+}
+
+/** Something that a run said: an exception, or a line of its log. */
+export interface Message {
+  /** The exception's class without its module; undefined for a log line. */
+  exception?: string;
+  /** `Name: message`, or the log line, without colours and prefixes. Long ones keep both ends. */
+  text: string;
+  /** The frames that led to an exception, outermost first, through every wrapper. */
+  frames: Frame[];
+  /** The errors that carried it here from another process, outermost first. */
+  wrappers: string[];
+  /** The rank or process that a log prefix names; empty for the job's own process. */
+  worker: string;
+  /** The line of the output on which it starts, from 1. */
+  outputLine: number;
+}
+
+/** One traceback with its chained and nested exceptions in printed order, or one log line. */
+export interface Report {
+  messages: Message[];
+  /** How often it was printed, as each worker prints the same. */
+  count: number;
+}
+
+/** What went wrong in one cell or one log, in order of appearance, with the noise taken off. */
+export type Failure = Report[];
+
+const LIBRARY_FILE =
+  /(?:site|dist)-packages[\\/]|[\\/]lib(?:64)?[\\/](?:python|multiprocessing|concurrent)|\.pyx$|^<(?:frozen|string|__array_function__)|__autograph_generated_file/i;
+
+/** Whether a frame is in the user's own code rather than in an installed package. */
+export function isUserFrame(frame: Frame): boolean {
+  return !LIBRARY_FILE.test(frame.file);
+}
+
+/** Whether any frame's `path:function` matches. Paths are given with forward slashes. */
+export function passesThrough(frames: readonly Frame[], pattern: RegExp): boolean {
+  return frames.some(frame =>
+    pattern.test(`${frame.file.replace(/\\/g, '/')}:${frame.function ?? ''}`)
+  );
+}

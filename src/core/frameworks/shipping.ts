@@ -1,0 +1,75 @@
+/** Which of a notebook's functions are pickled and sent to other processes. */
+
+import { overlaps } from '../cell';
+import { reachable, unique } from '../collections';
+import type { Incident } from '../pitfall';
+import { capturesOf } from '../python/context';
+import { flowOf, rayTarget } from '../python/flow';
+import { isCallOf, refersTo } from '../python/imports';
+import type { Program } from '../python/program';
+import { argumentsOf, calleeName, methodsOf, type Node, receiverOf } from '../python/syntax';
+
+const SENDER = /^(?:ray|horovod|cloudpickle|joblib|dask|distributed|pyspark|zoo|bigdl)\./;
+const SENDING_METHOD = /^(?:run|run_remote|execute|execute_single|submit|map|map_batches)$/;
+const DEFINITIONS = ['function_definition', 'class_definition', 'lambda'];
+
+/** The functions and classes that the failed code sent to workers. */
+export function shippedIn({ program, trail, failedCell }: Incident): Node[] {
+  const sends = program.calls
+    .map(call => ({ call, definitions: sentBy(program, call) }))
+    .filter(({ definitions }) => definitions.length > 0);
+  const failedCode = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
+  const used = reachable(failedCode ? [failedCode] : [], node => usedBy(program, node));
+  // The traceback is the best witness; without its frames, whatever the failed cell leads to.
+  const candidates = [
+    sends.filter(({ call }) => trail.some(line => overlaps(line, call))),
+    sends.filter(({ call }) => used.some(node => node.contains(call)))
+  ];
+  const chosen = candidates.find(each => each.length > 0) ?? [];
+  return unique(chosen.flatMap(({ definitions }) => definitions));
+}
+
+/** The code that made the values which a piece of code uses. */
+function usedBy(program: Program, node: Node): Node[] {
+  const reads = node.is('function_definition')
+    ? capturesOf(program, node).map(({ read }) => read)
+    : program.cellOf(node).reads.filter(read => node.contains(read));
+  return reads.flatMap(read => program.bindingsOf(read).flatMap(({ value }) => value ?? []));
+}
+
+function sentBy(program: Program, call: Node): Node[] {
+  const flow = flowOf(program);
+  const remote = rayTarget(call);
+  const isExecutor =
+    receiverOf(call) !== undefined &&
+    SENDING_METHOD.test(calleeName(call)) &&
+    flow.targetsOf(call).length === 0;
+  if (!remote && !isExecutor && !refersTo(program, call.child('function'), SENDER)) {
+    return [];
+  }
+  const passed = argumentsOf(call).map(each => each.child('value') ?? each);
+  const methods = remote?.is('attribute') ? flow.targetsOf(call) : [];
+  const actors = methods.flatMap(method => method.enclosing('class_definition') ?? []);
+  return [
+    ...actors,
+    ...[...(remote ? [remote] : []), ...passed].flatMap(node => definitionsIn(program, node))
+  ];
+}
+
+/** The notebook's functions and classes in a value, through `partial(f)`, `ray.remote(f)` and lists. */
+function definitionsIn(program: Program, value: Node): Node[] {
+  const flow = flowOf(program);
+  return reachable([value], node => {
+    if (node.is('list', 'tuple')) {
+      return node.children;
+    }
+    const wraps = isCallOf(
+      program,
+      node,
+      /^(?:functools\.partial|ray\.(?:remote|tune\.with_\w+))$/
+    );
+    return wraps ? argumentsOf(node).slice(0, 1) : flow.originsOf(node);
+  }).filter(
+    node => node.is(...DEFINITIONS) && (!node.is('class_definition') || methodsOf(node).length > 0)
+  );
+}

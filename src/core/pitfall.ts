@@ -1,0 +1,91 @@
+/** What a pitfall file declares. Prose may set code in `backquotes`. */
+
+import type { Cell, Span } from './cell';
+import type { Edit } from './edits/edit';
+import type { Environment } from './environment/environment';
+import type { Failure, Message } from './failure/failure';
+import type { Effect, Link, Severity } from './finding';
+import type { Program } from './python/program';
+
+/** A message that holds one of a pitfall's anchors, and all that is known around it. */
+export interface Incident {
+  message: Message;
+  /** The exceptions of the same traceback, in printed order, `message` among them. */
+  chain: readonly Message[];
+  /** All that the cell or the log reported. */
+  failure: Failure;
+  /** The notebook. For a log it has no cells. */
+  program: Program;
+  environment: Environment;
+  failedCell?: Cell;
+  /** The notebook's lines that the traceback passes through, outermost first. */
+  trail: readonly Span[];
+}
+
+/** A pitfall's account of an incident. A pitfall extends it with what its fixes need. */
+export interface Diagnosis {
+  /** The cause in a sentence or two, with this notebook's names and numbers. */
+  cause: string;
+  /** The offending code. Without it, the innermost line of the trail stands in. */
+  at?: Span;
+  /** What to do by hand. */
+  steps: string[];
+  /** What to know even where there is a fix. */
+  notes?: string[];
+  /** True where the source shows the remedy already, so that only the output is out of date. */
+  isMended?: boolean;
+}
+
+/** A rewrite, worked out for one notebook. */
+export interface Plan {
+  edits: Edit[];
+  /** What the user gives up, in a sentence or two. */
+  cost: string;
+  /** Where this depends on a version that is unknown, it is `changes-results`. */
+  effect: Effect;
+  restart?: boolean;
+  /** What sets this case apart from all of the fix's proofs, as in "on TPUs". */
+  untried?: string;
+}
+
+export interface Remedy<D extends Diagnosis> {
+  /** The fix's id is `pitfall/name`. */
+  name: string;
+  title: string;
+  /** False where it gives something up that the user must choose to give up. */
+  givesUpNothing: boolean;
+  /** Undefined, or an `UnsafeEdit`, where it does not work or cannot be built for this code. */
+  plan(diagnosis: D, incident: Incident): Plan | undefined;
+}
+
+export interface Pitfall<D extends Diagnosis = Diagnosis> {
+  id: string;
+  title: string;
+  severity: Severity;
+  /** The versions that it holds for, in words. */
+  versions: string;
+  explanation: string;
+  /** What people try in vain. */
+  doesNotHelp: string[];
+  links: Link[];
+  /** Literal text. Only messages that hold some of it are kept, and shown to `diagnose`. */
+  anchors: string[];
+  /** Undefined where the incident is something else, or holds too little to tell. */
+  diagnose(incident: Incident): D | undefined;
+  /** Best first. */
+  remedies: Remedy<D>[];
+}
+
+export interface Catalog {
+  pitfalls: readonly Pitfall[];
+  /** For each fix id, the versions on which a proof has passed. */
+  provenOn: Readonly<Record<string, readonly string[]>>;
+}
+
+export function anchorsOf(catalog: Catalog): string[] {
+  return catalog.pitfalls.flatMap(pitfall => pitfall.anchors);
+}
+
+export function fixId(pitfall: Pitfall, remedy: Remedy<Diagnosis>): string {
+  return `${pitfall.id}/${remedy.name}`;
+}

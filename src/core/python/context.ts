@@ -1,0 +1,94 @@
+/** Where a piece of code runs: under which `with`, and which outer names it takes along. */
+
+import { reachable } from '../collections';
+import { flowOf } from './flow';
+import type { Binding } from './names';
+import type { Program } from './program';
+import { classOf, definedName, functionAround, methodsOf, type Node } from './syntax';
+
+/** A `with` under which a node runs. */
+export interface Entered {
+  /** The context manager, as in `with manager:`. */
+  manager: Node;
+  /** The calls that lead from the `with` to the node; none if it stands there itself. */
+  via: Node[];
+}
+
+/** Every `with` under which a node can run, through the calls of the functions around it. */
+export function contextsOf(program: Program, node: Node): Entered[] {
+  const paths = new Map<Node, Node[]>([[node, []]]);
+  const entered: Entered[] = [];
+  for (const [place, via] of paths) {
+    const owner = functionAround(place);
+    for (const block of place.ancestors()) {
+      if (block === owner) {
+        break;
+      }
+      if (block.field === 'body' && block.parent?.is('with_statement')) {
+        entered.push(...managersOf(block.parent).map(manager => ({ manager, via })));
+      }
+    }
+    for (const call of owner ? entriesTo(program, owner) : []) {
+      if (!paths.has(call)) {
+        paths.set(call, [call, ...via]);
+      }
+    }
+  }
+  return entered;
+}
+
+function managersOf(statement: Node): Node[] {
+  const items = statement.children.find(child => child.is('with_clause'))?.children ?? [];
+  return items.flatMap(item => {
+    const value = item.child('value');
+    return (value?.is('as_pattern') ? value.children[0] : value) ?? [];
+  });
+}
+
+/** A method that only a framework calls, such as `build`, counts as run where its object is made. */
+function entriesTo(program: Program, definition: Node): readonly Node[] {
+  const flow = flowOf(program);
+  const callers = flow.callersOf(definition);
+  const owner = classOf(definition);
+  if (callers.length > 0 || !owner) {
+    return callers;
+  }
+  return methodsOf(owner)
+    .filter(method => definedName(method) === '__init__')
+    .flatMap(method => flow.callersOf(method));
+}
+
+/** A name that a function reads from outside itself. */
+export interface Capture {
+  read: Node;
+  bindings: Binding[];
+}
+
+/** The free names of a function's body, nested functions included. */
+export function capturesOf(program: Program, definition: Node): Capture[] {
+  const body = definition.child('body');
+  return program
+    .cellOf(definition)
+    .reads.filter(read => body?.contains(read))
+    .map(read => ({ read, bindings: program.bindingsOf(read) }))
+    .filter(({ bindings }) => bindings.every(({ scope }) => !scope || !definition.contains(scope)));
+}
+
+/** The functions that are pickled along with these functions and classes, themselves included. */
+export function functionsPickledWith(program: Program, definitions: readonly Node[]): Node[] {
+  const flow = flowOf(program);
+  const used = (node: Node): Node[] =>
+    flow.originsOf(node).flatMap(origin => {
+      const made = origin.is('call') ? origin.child('function') : undefined;
+      // An instance takes its class along.
+      return made ? flow.originsOf(made).filter(each => each.is('class_definition')) : [origin];
+    });
+  return reachable(definitions, each => {
+    if (each.is('class_definition')) {
+      return [...methodsOf(each), ...(each.child('superclasses')?.children.flatMap(used) ?? [])];
+    }
+    return each.is('function_definition', 'lambda')
+      ? capturesOf(program, each).flatMap(({ read }) => used(read))
+      : [];
+  }).filter(each => each.is('function_definition', 'lambda'));
+}

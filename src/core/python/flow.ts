@@ -1,0 +1,200 @@
+import { addTo, isDefined, reachable, unique } from '../collections';
+import { literalOf } from './literals';
+import { assignedValue, type Binding, parameterName } from './names';
+import type { Program } from './program';
+import {
+  argument,
+  calleeName,
+  classOf,
+  definedName,
+  functionAround,
+  hasSplat,
+  methodsOf,
+  type Node,
+  receiverOf
+} from './syntax';
+
+const flows = new WeakMap<Program, Flow>();
+
+/** How values and calls flow through a program. It is worked out once, when first asked for. */
+export function flowOf(program: Program): Flow {
+  const flow = flows.get(program) ?? new Flow(program);
+  flows.set(program, flow);
+  return flow;
+}
+
+/** Follows values through assignments, parameters and returns, and calls to their definitions. */
+class Flow {
+  constructor(private readonly _program: Program) {
+    for (const store of _program.stores) {
+      addTo(this._stores, store.child('left')?.text, store);
+    }
+    this._methods = _program.parsedCells.flatMap(cell =>
+      cell.root.find('function_definition').filter(classOf)
+    );
+    // A function that is passed as an argument is found only once its receiver's callers are.
+    for (let isGrowing = true; isGrowing;) {
+      isGrowing = false;
+      for (const call of _program.calls) {
+        for (const definition of this.targetsOf(call)) {
+          if (!this.callersOf(definition).includes(call)) {
+            addTo(this._callers, definition, call);
+            isGrowing = true;
+          }
+        }
+      }
+    }
+  }
+
+  /** The calls of a function that the notebook shows, Ray's `f.remote(…)` among them. */
+  callersOf(definition: Node): readonly Node[] {
+    return this._callers.get(definition) ?? [];
+  }
+
+  /**
+   * The expressions and definitions that a node can evaluate to. Where nothing more is known, that
+   * is the node itself. A parameter takes its value from the calls in `via`, if any is its caller.
+   */
+  originsOf(node: Node, via: readonly Node[] = []): Node[] {
+    const origins: Node[] = [];
+    reachable([node], each => {
+      const sources = this._sourcesOf(each, via);
+      if (sources.length === 0 || sources.includes(each)) {
+        origins.push(each);
+      }
+      return sources;
+    });
+    return origins;
+  }
+
+  /** The notebook's own functions that a call can run. */
+  targetsOf(call: Node): Node[] {
+    const callee = rayTarget(call) ?? call.child('function');
+    // Results that depend on themselves, as in `f = f()`, lead nowhere.
+    if (!callee || this._pending.has(call) || this._pending.size > 50) {
+      return [];
+    }
+    this._pending.add(call);
+    const targets = [...this.originsOf(callee), ...this._methodsFor(callee, call)];
+    this._pending.delete(call);
+    return unique(targets).flatMap(target => {
+      if (target.is('class_definition')) {
+        return methodsOf(target).filter(method => definedName(method) === '__init__');
+      }
+      return target.is('function_definition', 'lambda') ? [target] : [];
+    });
+  }
+
+  private _methodsFor(callee: Node, call: Node): Node[] {
+    const object = callee.child('object');
+    const named = this._methods.filter(
+      each => definedName(each) === callee.child('attribute')?.text
+    );
+    // Only an actor's method is called with `.remote`, however the handle was come by.
+    if (!object || named.length === 0 || rayTarget(call)) {
+      return named;
+    }
+    const classes =
+      object.text === 'self'
+        ? [call.enclosing('class_definition')]
+        : this.originsOf(object).flatMap(origin => {
+            const made = origin.is('call') ? origin.child('function') : undefined;
+            return made ? this.originsOf(made) : [];
+          });
+    return named.filter(method => classes.includes(classOf(method)));
+  }
+
+  /** One step back. A node among its own sources also has a value that cannot be followed. */
+  private _sourcesOf(node: Node, via: readonly Node[]): Node[] {
+    switch (node.type) {
+      case 'parenthesized_expression':
+        return node.children;
+      case 'conditional_expression':
+        return [node.children[0], node.children[2]].filter(isDefined);
+      case 'identifier':
+        return this._program
+          .bindingsOf(node)
+          .flatMap(binding => this._valuesOf(binding, node, via));
+      case 'attribute':
+        return this._storedIn(node);
+      case 'subscript':
+        return [...this._storedIn(node), ...this._itemsOf(node, via)];
+      case 'call':
+        return rayTarget(node) ? [] : this.targetsOf(node).flatMap(returnedBy);
+      default:
+        return [];
+    }
+  }
+
+  private _valuesOf(binding: Binding, read: Node, via: readonly Node[]): Node[] {
+    const { kind, scope, value, name } = binding;
+    if (kind !== 'parameter' || !scope) {
+      return [value ?? read];
+    }
+    const callers = this.callersOf(scope);
+    const chosen = callers.filter(call => via.includes(call));
+    const names = scope.child('parameters')?.children.map(each => parameterName(each)?.text) ?? [];
+    const position = names.indexOf(name) - Number(/^(?:self|cls)$/.test(names[0] ?? ''));
+    const values = (chosen.length > 0 ? chosen : callers).map(
+      call =>
+        argument(call, name, position < 0 ? undefined : position) ?? (hasSplat(call) ? read : value)
+    );
+    return (values.length > 0 ? values : [value]).map(each => each ?? read);
+  }
+
+  private _storedIn(node: Node): Node[] {
+    const owner = node.text.startsWith('self.') ? node.enclosing('class_definition') : undefined;
+    return (this._stores.get(node.text) ?? [])
+      .filter(store => (owner ? owner.contains(store) : this._program.inSameModule(store, node)))
+      .map(assignedValue)
+      .filter(isDefined);
+  }
+
+  /** The item that a literal key picks from a literal list, tuple or dict. */
+  private _itemsOf(node: Node, via: readonly Node[]): Node[] {
+    const container = node.child('value');
+    const key = literalOf(node.child('subscript'));
+    if (!container || key === undefined || this._pending.has(node) || this._pending.size > 50) {
+      return [];
+    }
+    this._pending.add(node);
+    const items = this.originsOf(container, via).map(origin => itemOf(origin, key));
+    this._pending.delete(node);
+    return items.some(isDefined) ? items.map(item => item ?? node) : [];
+  }
+
+  private readonly _callers = new Map<Node, Node[]>();
+  private readonly _stores = new Map<string | undefined, Node[]>();
+  private readonly _methods: Node[];
+  private readonly _pending = new Set<Node>();
+}
+
+/** The `f` of `f.remote(…)` and `f.options(…).remote(…)`. */
+export function rayTarget(call: Node): Node | undefined {
+  const receiver = calleeName(call) === 'remote' ? receiverOf(call) : undefined;
+  return receiver?.is('call') && calleeName(receiver) === 'options'
+    ? receiverOf(receiver)
+    : receiver;
+}
+
+function returnedBy(definition: Node): Node[] {
+  if (definition.is('lambda')) {
+    return [definition.child('body')].filter(isDefined);
+  }
+  return definition
+    .find('return_statement')
+    .filter(statement => functionAround(statement) === definition)
+    .flatMap(statement => statement.children);
+}
+
+/** The item under a key in a literal container, or in `dict(key=…)`. */
+export function itemOf(container: Node, key: unknown): Node | undefined {
+  if (container.is('dictionary')) {
+    return container.children.find(pair => literalOf(pair.child('key')) === key)?.child('value');
+  }
+  if (container.is('call') && calleeName(container) === 'dict' && typeof key === 'string') {
+    return argument(container, key);
+  }
+  const isSequence = container.is('list', 'tuple', 'expression_list');
+  return isSequence && typeof key === 'number' ? container.children.at(key) : undefined;
+}

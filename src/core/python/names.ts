@@ -1,0 +1,189 @@
+/** Indexes what one cell binds, reads and calls. */
+
+import type { Node } from './syntax';
+
+export interface Binding {
+  name: string;
+  kind: 'import' | 'assignment' | 'definition' | 'parameter' | 'other';
+  /** The identifier; for an import, the clause that names it. */
+  node: Node;
+  /** The function, class or comprehension that owns the name; undefined for a global. */
+  scope: Node | undefined;
+  /** What is assigned, the definition itself, or a parameter's default. */
+  value?: Node;
+  /** The dotted name that an import binds. */
+  imported?: string;
+}
+
+export interface Names {
+  bindings: Binding[];
+  /** The identifiers that are read. */
+  reads: Node[];
+  calls: Node[];
+  /** Assignments to an attribute or an item. */
+  stores: Node[];
+  /** The `module` of each `from module import *`. */
+  starImports: Node[];
+}
+
+const COMPREHENSIONS = [
+  'list_comprehension',
+  'set_comprehension',
+  'dictionary_comprehension',
+  'generator_expression'
+];
+const PATTERNS = [
+  'pattern_list',
+  'tuple_pattern',
+  'list_pattern',
+  'list_splat_pattern',
+  'dictionary_splat_pattern',
+  'as_pattern_target',
+  'tuple',
+  'list'
+];
+
+export function indexNames(root: Node): Names {
+  const names: Names = { bindings: [], reads: [], calls: [], stores: [], starImports: [] };
+  const shared = root.find('global_statement', 'nonlocal_statement');
+  const notRead = new Set<Node>();
+
+  for (const node of root.find()) {
+    for (const binding of bindingsIn(node)) {
+      names.bindings.push({ ...binding, scope: ownerOf(binding, shared) });
+      if (!node.is('augmented_assignment')) {
+        notRead.add(binding.node);
+      }
+    }
+    if (node.is('identifier') && !notRead.has(node) && isRead(node)) {
+      names.reads.push(node);
+    } else if (node.is('call')) {
+      names.calls.push(node);
+    } else if (node.is('assignment') && node.child('left')?.is('attribute', 'subscript')) {
+      names.stores.push(node);
+    } else if (node.is('wildcard_import')) {
+      names.starImports.push(node.parent?.child('module_name') ?? node);
+    }
+  }
+  return names;
+}
+
+/** The innermost function, class or comprehension in whose namespace a node is evaluated. */
+export function scopeOf(node: Node): Node | undefined {
+  for (let child = node; child.parent; child = child.parent) {
+    const { parent } = child;
+    const isBody =
+      child.field === 'body' && parent.is('function_definition', 'lambda', 'class_definition');
+    if (isBody || isComprehension(parent)) {
+      return parent;
+    }
+  }
+  return undefined;
+}
+
+export function isComprehension(node: Node): boolean {
+  return node.is(...COMPREHENSIONS);
+}
+
+function isRead(identifier: Node): boolean {
+  return (
+    identifier.field !== 'attribute' &&
+    identifier.field !== 'name' &&
+    !identifier.parent?.is(
+      'dotted_name',
+      'aliased_import',
+      'global_statement',
+      'nonlocal_statement'
+    )
+  );
+}
+
+type Found = Omit<Binding, 'scope'>;
+
+/** The scope that holds a name, after `global` and `nonlocal`. */
+function ownerOf(binding: Found, declarations: readonly Node[]): Node | undefined {
+  if (binding.kind === 'parameter') {
+    return binding.node.enclosing('function_definition', 'lambda');
+  }
+  const scope = scopeOf(binding.node);
+  const declaration = declarations.find(
+    each => scopeOf(each) === scope && each.children.some(name => name.text === binding.name)
+  );
+  if (!declaration || !scope) {
+    return scope;
+  }
+  return declaration.is('global_statement') ? undefined : scopeOf(scope);
+}
+
+function bindingsIn(node: Node): Found[] {
+  switch (node.type) {
+    case 'import_statement':
+    case 'import_from_statement':
+      return node.children.filter(child => child.field === 'name').map(importBinding);
+    case 'assignment': {
+      const value = assignedValue(node);
+      return value ? targets(node.child('left'), value) : [];
+    }
+    case 'named_expression':
+      return targets(node.child('name'), node.child('value'));
+    case 'augmented_assignment':
+    case 'for_statement':
+    case 'for_in_clause':
+      return targets(node.child('left'));
+    case 'as_pattern':
+      return targets(node.child('alias'));
+    case 'function_definition':
+    case 'class_definition':
+      return targets(node.child('name'), node).map(found => ({ ...found, kind: 'definition' }));
+    case 'parameters':
+    case 'lambda_parameters':
+      return node.children.flatMap(parameter =>
+        targets(parameterName(parameter), parameter.child('value')).map(found => ({
+          ...found,
+          kind: 'parameter' as const
+        }))
+      );
+    default:
+      return [];
+  }
+}
+
+/** The value of an assignment, at the end of a chain such as `a = b = 1`. */
+export function assignedValue(assignment: Node): Node | undefined {
+  let value = assignment.child('right');
+  while (value?.is('assignment')) {
+    value = value.child('right');
+  }
+  return value;
+}
+
+/** The identifier of a parameter, or the pattern of `*args` and `**kwargs`. */
+export function parameterName(parameter: Node): Node | undefined {
+  return (
+    parameter.child('name') ?? (parameter.is('typed_parameter') ? parameter.children[0] : parameter)
+  );
+}
+
+function importBinding(clause: Node): Found {
+  const path = (clause.child('name') ?? clause).text;
+  const alias = clause.child('alias')?.text;
+  const from = clause.parent?.child('module_name')?.text;
+  const name = alias ?? path.split('.')[0] ?? path;
+  const imported = from ? `${from}.${path}` : alias ? path : name;
+  return { name, kind: 'import', node: clause, imported };
+}
+
+function targets(target: Node | undefined, value?: Node): Found[] {
+  if (target?.is('identifier')) {
+    return [{ name: target.text, kind: value ? 'assignment' : 'other', node: target, value }];
+  }
+  if (!target?.is(...PATTERNS)) {
+    return [];
+  }
+  const parts = value?.is('expression_list', 'tuple', 'list') ? value.children : [];
+  const isPaired =
+    parts.length === target.children.length && !parts.some(part => part.is('list_splat'));
+  return target.children.flatMap((child, index) =>
+    targets(child, isPaired && !child.is('list_splat_pattern') ? parts[index] : undefined)
+  );
+}

@@ -1,0 +1,124 @@
+import type { Cell, Span } from '../cell';
+import { addTo } from '../collections';
+import { type Binding, isComprehension, scopeOf } from './names';
+import type { ParsedCell, PythonParser } from './parser';
+import type { Node } from './syntax';
+
+/** A whole notebook as Python: its cells in order, and which binding each name refers to. */
+export class Program {
+  /** `earlier` is a former state of the notebook, whose unchanged cells are not parsed again. */
+  constructor(
+    readonly cells: readonly Cell[],
+    readonly parser: PythonParser,
+    earlier?: Program
+  ) {
+    cells.forEach((cell, index) => {
+      if (!cell.isPython) {
+        return;
+      }
+      const known = earlier?._parsed.get(cell.id);
+      const parsed = known?.root.cell.source === cell.source ? known : parser.parse(cell);
+      this._parsed.set(cell.id, parsed);
+      this._order.set(cell.id, index);
+      parsed.bindings.forEach(binding => addTo(this._bindings, binding.name, binding));
+    });
+    this.parsedCells = [...this._parsed.values()];
+    this.calls = this.parsedCells.flatMap(cell => cell.calls);
+    this.reads = this.parsedCells.flatMap(cell => cell.reads);
+    this.starImports = this.parsedCells.flatMap(cell => cell.starImports);
+    this.stores = this.parsedCells.flatMap(cell => cell.stores);
+    this.imports = this.parsedCells.flatMap(cell => cell.bindings.filter(each => each.imported));
+  }
+
+  readonly parsedCells: readonly ParsedCell[];
+  readonly calls: readonly Node[];
+  readonly reads: readonly Node[];
+  readonly stores: readonly Node[];
+  readonly imports: readonly Binding[];
+  readonly starImports: readonly Node[];
+
+  /** The parsed cell that holds a span. */
+  cellOf(span: Span): ParsedCell {
+    const parsed = this._parsed.get(span.cell.id);
+    if (!parsed) {
+      throw new RangeError(`cell ${span.cell.id} is not part of this program`);
+    }
+    return parsed;
+  }
+
+  /** Whether two spans run in one program, rather than in the notebook and a file it writes. */
+  inSameModule(a: Span, b: Span): boolean {
+    return this.cellOf(a).module === this.cellOf(b).module;
+  }
+
+  /** Whether `a` ends before `b` starts, in the notebook's order. */
+  precedes(a: Span, b: Span): boolean {
+    const cells = (this._order.get(a.cell.id) ?? 0) - (this._order.get(b.cell.id) ?? 0);
+    return cells === 0 ? a.end <= b.start : cells < 0;
+  }
+
+  /** Whether any scope binds or reads this name. */
+  usesName(name: string): boolean {
+    return this._bindings.has(name) || this.reads.some(read => read.text === name);
+  }
+
+  /** The bindings whose value a name can have at a node; none for built-ins and unknown names. */
+  bindingsOf(at: Node, name = at.text): Binding[] {
+    const all = (this._bindings.get(name) ?? []).filter(each => this.inSameModule(each.node, at));
+    let use = at;
+    let isDeferred = false;
+    for (let scope = scopeOf(at); ; scope = scopeOf(scope)) {
+      // A method does not see the names in its class's body.
+      const isHidden = isDeferred && scope?.is('class_definition');
+      const owned = isHidden ? [] : all.filter(each => each.scope === scope);
+      if (owned.length > 0 || !scope) {
+        return this._reaching(owned, use, isDeferred);
+      }
+      if (!isComprehension(scope) && !scope.is('class_definition')) {
+        isDeferred = true;
+        use = scope;
+      }
+    }
+  }
+
+  /**
+   * The latest binding that surely ran before a use, and those that may have run after it. A use
+   * in a function is deferred: it also sees what is bound below the function, as a use in a loop
+   * sees what is bound further down in the loop.
+   */
+  private _reaching(bindings: Binding[], use: Node, isDeferred: boolean): Binding[] {
+    const before = bindings.filter(each => this.precedes(effectOf(each), use));
+    const sure = before.filter(each => isSureAt(each, use)).at(-1);
+    const visible = before.slice(sure ? before.indexOf(sure) : 0);
+    const isUnordered = isDeferred || visible.length === 0;
+    const loop = use
+      .ancestors()
+      .filter(each => each.is('for_statement', 'while_statement'))
+      .at(-1);
+    const mayRunFirst = ({ node }: Binding): boolean =>
+      isUnordered || (loop?.contains(node) === true && !(sure && loop.contains(sure.node)));
+    return [...visible, ...bindings.filter(each => !before.includes(each) && mayRunFirst(each))];
+  }
+
+  private readonly _parsed = new Map<string, ParsedCell>();
+  private readonly _order = new Map<string, number>();
+  private readonly _bindings = new Map<string, Binding[]>();
+}
+
+/** In `x = f(x)` the name is bound only once the whole assignment has run. */
+function effectOf({ node, kind }: Binding): Node {
+  const isAssigned = kind !== 'parameter' && node.statement().is('expression_statement');
+  return (isAssigned && node.enclosing('assignment', 'augmented_assignment')) || node;
+}
+
+/** Whether every path to a use leads through a binding. */
+function isSureAt({ node, kind }: Binding, use: Node): boolean {
+  return (
+    kind === 'parameter' ||
+    node
+      .ancestors()
+      .every(
+        block => !block.is('block') || block.contains(use) || block.parent?.is('with_statement')
+      )
+  );
+}

@@ -1,0 +1,150 @@
+import type { Span } from '../cell';
+
+/**
+ * A node of a cell's syntax tree, with the types and field names of tree-sitter-python. It is an
+ * ordinary object: the parser's own tree is freed as soon as it has been copied.
+ */
+export class Node implements Span {
+  constructor(
+    readonly cell: Span['cell'],
+    readonly type: string,
+    readonly start: number,
+    readonly end: number,
+    readonly parent?: Node,
+    /** The role that it has in its parent. */
+    readonly field?: string
+  ) {}
+
+  /** Named children and operators; neither comments nor punctuation. */
+  readonly children: Node[] = [];
+
+  get text(): string {
+    return this.cell.source.slice(this.start, this.end);
+  }
+
+  child(field: string): Node | undefined {
+    return this.children.find(child => child.field === field);
+  }
+
+  is(...types: string[]): boolean {
+    return types.includes(this.type);
+  }
+
+  /** Whether a span lies within this node. */
+  contains(span: Span): boolean {
+    return span.cell.id === this.cell.id && this.start <= span.start && span.end <= this.end;
+  }
+
+  /** The nodes around this one, innermost first. */
+  ancestors(): Node[] {
+    const ancestors = [];
+    for (let node = this.parent; node; node = node.parent) {
+      ancestors.push(node);
+    }
+    return ancestors;
+  }
+
+  /** The innermost node of one of these types around this one. */
+  enclosing(...types: string[]): Node | undefined {
+    let node = this.parent;
+    while (node && !node.is(...types)) {
+      node = node.parent;
+    }
+    return node;
+  }
+
+  /** This node and all under it in source order, or only those of the given types. */
+  find(...types: string[]): Node[] {
+    const found = [];
+    const pending: Node[] = [this];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      if (types.length === 0 || node.is(...types)) {
+        found.push(node);
+      }
+      for (const child of [...node.children].reverse()) {
+        pending.push(child);
+      }
+    }
+    return found;
+  }
+
+  /** The innermost statement that holds this node. */
+  statement(): Node {
+    const isStatement = (node: Node): boolean => node.parent?.is('module', 'block') ?? true;
+    return [this, ...this.ancestors()].find(isStatement) ?? this;
+  }
+
+  /** The cell's own statement that holds this node. */
+  topStatement(): Node {
+    return this.ancestors().at(-2) ?? this;
+  }
+}
+
+/** The arguments of a call, as written. */
+export function argumentsOf(call: Node): Node[] {
+  const list = call.child('arguments');
+  if (!list) {
+    return [];
+  }
+  return list.is('argument_list') ? list.children : [list];
+}
+
+/** The value that a call passes for a parameter, by keyword or else at the given position. */
+export function argument(call: Node, keyword: string, position?: number): Node | undefined {
+  const all = argumentsOf(call);
+  const named = all.find(
+    each => each.is('keyword_argument') && each.child('name')?.text === keyword
+  );
+  if (named || position === undefined) {
+    return named?.child('value');
+  }
+  const isPositional = all
+    .slice(0, position + 1)
+    .every(each => !each.is('keyword_argument', 'list_splat', 'dictionary_splat'));
+  return isPositional ? all[position] : undefined;
+}
+
+/** Whether `*args` or `**kwargs` may pass what the call does not show. */
+export function hasSplat(call: Node): boolean {
+  return argumentsOf(call).some(each => each.is('list_splat', 'dictionary_splat'));
+}
+
+/** The last name in what a call calls: `fit` for `model.fit(…)`, `f` for `f(…)`. */
+export function calleeName(call: Node): string {
+  const callee = call.child('function');
+  return (callee?.child('attribute') ?? callee)?.text ?? '';
+}
+
+/** What a method is called on: `model` for `model.fit(…)`. */
+export function receiverOf(call: Node): Node | undefined {
+  return call.child('function')?.child('object');
+}
+
+/** Whether an expression is a name or dotted name, which can be written twice without effect. */
+export function isDottedName(node: Node): boolean {
+  return /^[\p{L}_][\p{L}\d_.]*$/u.test(node.text);
+}
+
+/** The function or lambda whose body holds a node. */
+export function functionAround(node: Node): Node | undefined {
+  const body = [node, ...node.ancestors()].find(
+    each => each.field === 'body' && each.parent?.is('function_definition', 'lambda')
+  );
+  return body?.parent;
+}
+
+/** The class of which a function is a method. */
+export function classOf(definition: Node): Node | undefined {
+  const owner = definition.enclosing('class_definition', 'function_definition');
+  return definition.is('function_definition') && owner?.is('class_definition') ? owner : undefined;
+}
+
+/** The functions that a class defines. */
+export function methodsOf(definition: Node): Node[] {
+  return definition.find('function_definition').filter(each => classOf(each) === definition);
+}
+
+/** The name of a function or class. */
+export function definedName(definition: Node): string {
+  return definition.child('name')?.text ?? 'lambda';
+}

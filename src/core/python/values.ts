@@ -1,0 +1,76 @@
+/** What the source tells about a value without running it. */
+
+import { agreed, reachable } from '../collections';
+import { flowOf } from './flow';
+import { type Constant, literalOf } from './literals';
+import type { Program } from './program';
+import type { Node } from './syntax';
+
+const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
+  '+': (a, b) => a + b,
+  '-': (a, b) => a - b,
+  '*': (a, b) => a * b,
+  '//': (a, b) => Math.floor(a / b),
+  '**': (a, b) => a ** b
+};
+
+/**
+ * The constant that an expression has on every path, across cells and calls; otherwise undefined.
+ * `via` names the calls that lead here, where a function has several.
+ */
+export function constantOf(
+  program: Program,
+  node: Node | undefined,
+  via: readonly Node[] = []
+): Constant | undefined {
+  let steps = 200;
+  const evaluate = (expression: Node | undefined): Constant | undefined => {
+    const origins = expression && steps-- > 0 ? flowOf(program).originsOf(expression, via) : [];
+    return agreed(
+      origins.map(origin => {
+        const operate = ARITHMETIC[origin.child('operator')?.text ?? ''];
+        if (!operate || !origin.is('binary_operator')) {
+          return literalOf(origin);
+        }
+        const [left, right] = [evaluate(origin.child('left')), evaluate(origin.child('right'))];
+        return typeof left === 'number' && typeof right === 'number'
+          ? operate(left, right)
+          : undefined;
+      })
+    );
+  };
+  return evaluate(node);
+}
+
+/** Likewise, where it is a finite number. */
+export function numberOf(
+  program: Program,
+  node: Node | undefined,
+  via: readonly Node[] = []
+): number | undefined {
+  const value = constantOf(program, node, via);
+  return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
+}
+
+/** The number of items in a literal list or tuple. */
+export function lengthOf(program: Program, node: Node | undefined): number | undefined {
+  const origins = node ? flowOf(program).originsOf(node) : [];
+  return agreed(
+    origins.map(origin =>
+      origin.is('list', 'tuple') && !origin.children.some(item => item.is('list_splat'))
+        ? origin.children.length
+        : undefined
+    )
+  );
+}
+
+/** The expressions from which a value is computed: itself, their parts, and the parts' origins. */
+export function ingredientsOf(program: Program, node: Node, via: readonly Node[] = []): Node[] {
+  return reachable([node], each => {
+    if (each.is('function_definition', 'class_definition')) {
+      return [];
+    }
+    const parts = each.is('attribute') ? [] : each.children.filter(part => part.field !== 'name');
+    return [...parts, ...flowOf(program).originsOf(each, via)];
+  });
+}

@@ -1,0 +1,23 @@
+/** Shortens a text to about `limit` characters and keeps both ends, where messages say the most. */
+export function elide(text: string, limit: number): string {
+  if (text.length <= limit) {
+    return text;
+  }
+  const tail = Math.floor(limit / 3);
+  return `${text.slice(0, limit - tail)} … ${text.slice(-tail)}`;
+}
+
+/** "a", "a and b", "a, b and c". */
+export function listOf(items: readonly (string | number)[]): string {
+  const last = String(items.at(-1) ?? '');
+  return items.length < 2 ? last : `${items.slice(0, -1).join(', ')} and ${last}`;
+}
+
+/** A piece of code on one line, in the backquotes that cards and docs set as code. */
+export function quoted(code: string): string {
+  return `\`${elide(code.replace(/`/g, "'").replace(/\s+/g, ' '), 60)}\``;
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
