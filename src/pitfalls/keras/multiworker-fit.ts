@@ -1,0 +1,122 @@
+import { overlaps } from '../../core/cell';
+import { isAtLeast } from '../../core/environment/environment';
+import { isUserFrame, passesThrough } from '../../core/failure/failure';
+import { failedModelCall, keras3Replication } from '../../core/frameworks/keras';
+import { strategiesOf } from '../../core/frameworks/strategies';
+import type { Incident, Pitfall } from '../../core/pitfall';
+import { quoted } from '../../core/text';
+import {
+  type Facts,
+  isAdapted,
+  keras3Imports,
+  mirrored,
+  reduceAdapter,
+  tfKeras
+} from './multiworker-fit.fixes';
+
+// `convert_to_eager_tensor`, given a batch by `_maybe_symbolic_build` in Keras 3.5 and later
+// (`backend/tensorflow/trainer.py`). The value is a dump of the batch, in any nesting.
+const WHOLE_BATCH = /^ValueError: Attempt to convert a value \([^]{0,500}?PerReplica:/;
+// `reduce_per_replica` in the same file reduces scalar metrics with `axis=0`.
+const SCALAR_METRIC = /Invalid reduction dimension 0 for input with 0 dimensions/;
+const KERAS_3 = /\/keras\/src\/(?:backend\/tensorflow\/trainer|utils\/traceback_utils)\.py/;
+const MULTI_WORKER = ['MultiWorkerMirroredStrategy', 'CollectiveAllReduceStrategy'];
+
+export const multiworkerFit: Pitfall<Facts> = {
+  id: 'keras-multiworker-fit',
+  title: 'Keras 3 cannot fit under MultiWorkerMirroredStrategy',
+  severity: 'error',
+  versions: 'Keras 3 on the TensorFlow backend; seen from 3.4 to 3.16.',
+  explanation:
+    'Before the first step, Keras 3 passes a whole batch, inputs and targets together, to `strategy.reduce`. ' +
+    'MirroredStrategy takes that; MultiWorkerMirroredStrategy takes one tensor at a time, and prints the whole batch in its error. ' +
+    'Behind it lies a second fault: Keras reduces scalar metrics along an axis that they do not have. ' +
+    'Both hit `fit` and `evaluate` with every kind of input.',
+  doesNotHelp: [
+    'Changing the inputs: tuples, NumPy arrays and `tf.data` fail as a dict does.',
+    'Building the model or distributing the dataset beforehand.',
+    '`TF_USE_LEGACY_KERAS=1` alone, where the code has `import keras`: it redirects only `tf.keras`.'
+  ],
+  links: [
+    { title: 'keras#20329', url: 'https://github.com/keras-team/keras/issues/20329' },
+    { title: 'keras#20585', url: 'https://github.com/keras-team/keras/issues/20585' }
+  ],
+  anchors: ['Attempt to convert a value', 'Invalid reduction dimension 0', ...MULTI_WORKER],
+  remedies: [reduceAdapter, tfKeras, mirrored],
+
+  diagnose(incident) {
+    const { program, message, environment } = incident;
+    const isBatch = WHOLE_BATCH.test(message.text);
+    if (!(isBatch || SCALAR_METRIC.test(message.text)) || isOutsideKeras3(incident)) {
+      return undefined;
+    }
+    const makers = strategiesOf(program, 'MultiWorkerMirroredStrategy');
+    const call = failedModelCall(incident);
+    const isInKeras = passesThrough(message.frames, KERAS_3);
+    // A report without frames can still be placed by the source; frames that miss Keras cannot.
+    const isPlaced =
+      isInKeras ||
+      message.frames.length === 0 ||
+      (call !== undefined && incident.trail.slice(-1).some(line => overlaps(line, call)));
+    const isInSource = makers.length > 0 && call !== undefined && isPlaced;
+    const isInOutput = isBatch ? isInKeras : mentionsMultiWorker(incident);
+    if (!(isInSource || isInOutput) || hasOwnFrameInKeras(incident)) {
+      return undefined;
+    }
+
+    const what = call ? quoted(`${call.child('function')?.text}`) : '`fit`';
+    const blame = /\(\{|<class 'dict'>/.test(message.text)
+      ? 'The dict is not the cause'
+      : 'Your data is not the cause';
+    const isOnOneNode = makers.length === 0 && strategiesOf(program, 'MirroredStrategy').length > 0;
+    return {
+      cause:
+        `In ${what}, Keras 3 hands MultiWorkerMirroredStrategy ${isBatch ? 'a whole batch' : 'a scalar metric'}, ` +
+        `which that strategy cannot reduce. ${blame}: every kind of input fails.`,
+      at: call,
+      call,
+      makers,
+      // From 3.5 on the batch fails first, so the scalar speaks for an earlier Keras.
+      replication:
+        isBatch || isAtLeast(environment, 'keras', '3.5')
+          ? keras3Replication(environment)
+          : undefined,
+      isMended: isAdapted(program) || isOnOneNode || keras3Imports(program).areAllLegacy,
+      steps: [
+        'Use Keras 2 on every worker: `pip install tf-keras`, write `import tf_keras as keras`, and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.',
+        'Or train with your own loop over `strategy.run`, which works on Keras 3.5 and later.',
+        'Or, on one machine, use `MirroredStrategy`.'
+      ]
+    };
+  }
+};
+
+/** The same messages come from a `tf.function` with a signature, and from Keras 2. */
+function isOutsideKeras3({ message, chain, environment }: Incident): boolean {
+  return (
+    isAtLeast(environment, 'keras', '3') === false ||
+    isAtLeast(environment, 'tensorflow', '2.15') === false ||
+    chain.some(({ text }) => text.includes('input_signature')) ||
+    passesThrough(
+      message.frames,
+      /:_convert_inputs_to_signature$|\/tf_keras\/|\/keras\/(?:src\/)?engine\//
+    )
+  );
+}
+
+/** Keras 3 hides its own frames, so one of the user's below Keras is a layer, step or callback. */
+function hasOwnFrameInKeras({ message: { frames } }: Incident): boolean {
+  const entry = frames.findIndex(frame => passesThrough([frame], KERAS_3));
+  return entry >= 0 && frames.slice(entry).some(isUserFrame);
+}
+
+function mentionsMultiWorker({ message, failure }: Incident): boolean {
+  const isLogged = failure.some(({ messages }) =>
+    messages.some(({ text }) => MULTI_WORKER.some(name => text.includes(name)))
+  );
+  const isRayTrain = passesThrough(message.frames, /\/ray\/train\//);
+  return (
+    passesThrough(message.frames, /collective_all_reduce_strategy/) ||
+    ((isLogged || isRayTrain) && passesThrough(message.frames, KERAS_3))
+  );
+}

@@ -1,0 +1,138 @@
+import { unique } from '../../core/collections';
+import { UnsafeEdit } from '../../core/edits/edit';
+import { insertAtTop } from '../../core/edits/statements';
+import { shippedIn } from '../../core/frameworks/shipping';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { capturesOf, functionsPickledWith } from '../../core/python/context';
+import { importedNames } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { definedName, type Node } from '../../core/python/syntax';
+import { listOf, quoted } from '../../core/text';
+import { ANCHORS, symptomOf } from './lazy-module-capture.symptoms';
+
+/** A module that a shipped function takes from the notebook. */
+interface CapturedModule {
+  definition: Node;
+  read: Node;
+  module: string;
+}
+
+interface Facts extends Diagnosis {
+  captured: CapturedModule[];
+  spoilsWorker: boolean;
+}
+
+export const lazyModuleCapture: Pitfall<Facts> = {
+  id: 'ray-lazy-module-capture',
+  title: "A worker's function captures a lazy TensorFlow module",
+  severity: 'error',
+  versions:
+    'TensorFlow 1.14 to 2.0 for `tf` and its submodules; 2.15 for `keras`. Other versions have other lazy modules, or none.',
+  explanation:
+    'Ray and Horovod send a function to their workers with cloudpickle, together with every global that it uses. ' +
+    'A plain module travels as its name. TensorFlow puts wrappers and lazy loaders in the place of some modules, and those travel as objects: ' +
+    'they cannot be pickled, or they make the worker import TensorFlow from the middle and leave it half filled. ' +
+    'A module that is imported inside the function does not travel at all.',
+  doesNotHelp: [
+    'Importing only `tensorflow` inside the function, while it still uses `keras` or `K` from outside.',
+    'Running the import cell again. On TensorFlow 2.15 that can hide the error until the next restart.'
+  ],
+  links: [
+    { title: 'ray#22195', url: 'https://github.com/ray-project/ray/issues/22195' },
+    { title: 'horovod#2258', url: 'https://github.com/horovod/horovod/issues/2258' }
+  ],
+  anchors: ANCHORS,
+
+  diagnose(incident) {
+    const symptom = symptomOf(incident);
+    if (!symptom) {
+      return undefined;
+    }
+    const { program } = incident;
+    const functions = functionsPickledWith(program, shippedIn(incident));
+    const captured = functions
+      .flatMap(definition => modulesCapturedBy(program, definition))
+      .filter(({ module }) => symptom.modules.test(module));
+    const [first] = captured;
+    const isMended =
+      !first &&
+      functions.some(each =>
+        program.imports.some(
+          ({ scope, imported }) => scope === each && symptom.modules.test(imported ?? '')
+        )
+      );
+    if (!first && !symptom.isSure) {
+      return undefined;
+    }
+    const names = unique(
+      captured
+        .filter(each => each.definition === first?.definition)
+        .map(({ read }) => quoted(read.text))
+    );
+    const taken = first
+      ? `${quoted(definedName(first.definition))} is sent to a worker with the notebook's ${listOf(names)}`
+      : 'A function is sent to a worker with a TensorFlow module that was imported outside it';
+    return {
+      cause: `${taken}. ${symptom.consequence}`,
+      at: first?.read,
+      captured,
+      isMended,
+      spoilsWorker: symptom.spoilsWorker,
+      steps: [
+        'Repeat the import of each TensorFlow and Keras module that the function uses as its first lines.',
+        'Do the same in the functions that it calls, and in each method of an actor. A lambda must become a `def`.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'import-inside',
+      title: 'Import inside the function',
+      givesUpNothing: true,
+      plan({ captured, spoilsWorker }) {
+        const edits = unique(captured.map(({ definition }) => definition)).map(definition => {
+          const own = captured.filter(each => each.definition === definition);
+          if (
+            definition
+              .find('global_statement', 'nonlocal_statement')
+              .some(line =>
+                own.some(({ read }) => line.children.some(name => name.text === read.text))
+              )
+          ) {
+            throw new UnsafeEdit('the import would rebind the outer name');
+          }
+          own.sort((a, b) => a.module.localeCompare(b.module));
+          return insertAtTop(
+            definition,
+            unique(own.map(({ read, module }) => importOf(read.text, module)))
+          );
+        });
+        const cost = spoilsWorker
+          ? 'None, but the workers that failed hold a broken TensorFlow and must be replaced.'
+          : 'None.';
+        return { edits, effect: 'keeps-results', restart: spoilsWorker, cost };
+      }
+    }
+  ]
+};
+
+function modulesCapturedBy(program: Program, definition: Node): CapturedModule[] {
+  return capturesOf(program, definition).flatMap(({ read, bindings }) => {
+    const [module] = bindings.length > 0 ? importedNames(program, read) : [];
+    // Classes, and functions that are called, are pickled by name and do no harm.
+    const isModule =
+      module !== undefined && /(?:^|\.)[a-z]\w*$/.test(module) && read.field !== 'function';
+    return isModule ? [{ definition, read, module }] : [];
+  });
+}
+
+function importOf(name: string, module: string): string {
+  const parts = module.split('.');
+  if (parts.at(-1) !== name) {
+    return `import ${module} as ${name}`;
+  }
+  return parts.length === 1
+    ? `import ${name}`
+    : `from ${parts.slice(0, -1).join('.')} import ${name}`;
+}

@@ -1,0 +1,126 @@
+import { wrap } from '../../core/edits/edit';
+import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
+import { failedModelCall } from '../../core/frameworks/keras';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { aliasAt, callsOf } from '../../core/python/imports';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// `grappler/optimizers/scoped_allocator_optimizer.cc`. The status before it is `Internal:` in earlier
+// sources and in reports, and `Aborted:` on TensorFlow 2.4.
+const MESSAGE = /(?:internal|aborted): Complete shape not known for\s+(\S*Collective\S*)/i;
+
+interface Facts extends Diagnosis {
+  /** What the notebook's own steps pass to `apply_gradients`. */
+  gradients: Node[];
+  fit?: Node;
+}
+
+export const collectiveUnknownShape: Pitfall<Facts> = {
+  id: 'tf-collective-unknown-shape',
+  title: 'All-reduces are not merged; training goes on',
+  severity: 'notice',
+  versions:
+    'Seen on TensorFlow 2.4, and reported on 2.3. TensorFlow 2.15 and later do not print it.',
+  explanation:
+    'Under MultiWorkerMirroredStrategy a graph optimiser merges the all-reduces of the gradients into one. ' +
+    'It gives up if it cannot infer the shape of one dense gradient, as after `tf.gather` on a computed tensor or `tf.py_function`. ' +
+    'The all-reduces then run one by one. Although one line is marked as an error, the weights come out the same.',
+  doesNotHelp: [
+    'Changing the optimizer: its name is in the message only because the op is made in its scope.',
+    'Switching off `scoped_allocator_optimization`: the strategy switches it on again.',
+    '`set_shape`, `tf.reshape`, or making sparse gradients dense, which itself causes the message.'
+  ],
+  links: [
+    { title: 'TensorFlowTTS#373', url: 'https://github.com/TensorSpeech/TensorFlowTTS/issues/373' }
+  ],
+  anchors: ['Complete shape not known for'],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    const op = MESSAGE.exec(message.text)?.[1];
+    if (!op) {
+      return undefined;
+    }
+    const gradients = program.calls
+      .filter(call => calleeName(call) === 'apply_gradients')
+      .flatMap(call => argument(call, 'grads_and_vars', 0) ?? []);
+    const hasShapes = (node: Node): boolean =>
+      ingredientsOf(program, node).some(
+        part => part.is('call') && calleeName(part) === 'ensure_shape'
+      );
+    const isOptimiserOff = callsOf(program, /\.optimizer\.set_experimental_options$/).some(call =>
+      /disable_meta_optimizer['"]\s*:\s*True/.test(call.text)
+    );
+    const fit = failedModelCall(incident);
+    return {
+      cause:
+        `TensorFlow cannot infer the shape of the gradient in ${quoted(op)}, so it sends the gradients one by one. ` +
+        'Training goes on with the same result, and changing the optimizer does not help.',
+      at: gradients[0]?.enclosing('call') ?? fit,
+      gradients: gradients.filter(node => !hasShapes(node)),
+      fit,
+      isMended: isOptimiserOff || (gradients.length > 0 && gradients.every(hasShapes)),
+      steps: [
+        'Nothing needs doing.',
+        'To silence it in your own step, pass each dense gradient through `tf.ensure_shape(gradient, variable.shape)`.',
+        'Or upgrade to TensorFlow 2.15 or later.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'ensure-shape',
+      title: "State the gradients' shapes",
+      givesUpNothing: true,
+      plan({ gradients }, { program }) {
+        const [first] = gradients;
+        if (!first) {
+          return undefined;
+        }
+        const tf = aliasAt(program, 'tensorflow', first.topStatement());
+        const name = tf ?? 'tf';
+        const helper = provideFunction(
+          program,
+          'with_known_shapes',
+          [
+            '(grads_and_vars):',
+            '    """With known shapes, TensorFlow can merge the all-reduces of the gradients."""',
+            ...(tf ? [] : ['    import tensorflow as tf']),
+            '    return [',
+            `        (${name}.ensure_shape(grad, var.shape) if isinstance(grad, ${name}.Tensor) else grad, var)`,
+            '        for grad, var in grads_and_vars',
+            '    ]',
+            ''
+          ],
+          gradients
+        );
+        const calls = gradients.flatMap(node => wrap(node, `${helper.name}(`, ')'));
+        return {
+          edits: [...helper.edits, ...calls],
+          effect: 'keeps-results',
+          cost: 'None: the weights come out the same.'
+        };
+      }
+    },
+    {
+      name: 'no-meta-optimizer',
+      title: 'Switch off the graph optimiser',
+      givesUpNothing: false,
+      plan({ fit }, { program }) {
+        if (!fit) {
+          return undefined;
+        }
+        const tf = provideModule(program, 'tensorflow', 'tf', fit);
+        const off = `${tf.name}.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})`;
+        return {
+          edits: [...tf.edits, insertBefore(fit, [off])],
+          effect: 'keeps-results',
+          cost: 'All graph optimisation is off, which likely costs more time than the message does. Rounding can differ.'
+        };
+      }
+    }
+  ]
+};

@@ -1,0 +1,104 @@
+import { unique } from '../../core/collections';
+import { passesThrough } from '../../core/failure/failure';
+import type { Diagnosis, Incident, Pitfall } from '../../core/pitfall';
+import { calleeName } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+import { type Switch, switchesOf } from './daisy-chain-while-loop.switches';
+
+// `CheckInputFromValidContext` in `ops/control_flow_util.py`, as an exception and as an INFO line.
+const MESSAGE =
+  /Cannot use '([^']*)' as input to\s+'([^']*)'\s+because\s+they\s+are\s+in\s+different\s+while\s+loops/;
+// tensor2tensor's `Parallelism` names device i's part of the graph `parallel_i`, or `parallel_i_n`.
+const TOWER = /\bparallel_(\d+)(?:_\d+)?\//g;
+
+interface Facts extends Diagnosis {
+  switches: Switch[];
+}
+
+export const daisyChainWhileLoop: Pitfall<Facts> = {
+  id: 'tf-daisy-chain-while-loop',
+  title: 'Daisy-chained variables in a while loop',
+  severity: 'error',
+  versions: 'tensor2tensor on TensorFlow 1, with more than one device.',
+  explanation:
+    "With `daisy_chain_variables`, tensor2tensor hands each device a copy of the previous device's read of a variable. " +
+    "A recurrent cell first reads its variables inside device 0's while loop, so device 1 copies a tensor out of that loop into its own, which a graph cannot hold. " +
+    'With the setting off, every device reads the variable itself. The model is the same.',
+  doesNotHelp: [
+    'Setting it in the hparams while calling `trainer_lib.create_run_config` yourself: that function never sees them, and defaults to True.'
+  ],
+  links: [
+    { title: 'tensor2tensor#823', url: 'https://github.com/tensorflow/tensor2tensor/issues/823' },
+    { title: 'tensor2tensor#1072', url: 'https://github.com/tensorflow/tensor2tensor/issues/1072' }
+  ],
+  anchors: ['different while', ' while context: '],
+
+  diagnose(incident) {
+    const [, source, copy] = MESSAGE.exec(incident.message.text) ?? [];
+    if (source === undefined || copy === undefined) {
+      return undefined;
+    }
+    const all = switchesOf(incident.program);
+    const parallel = all.filter(({ devices }) => devices !== 1);
+    const switches = parallel.filter(({ isOn }) => isOn);
+    const towers = towersIn(incident);
+    const isOneDevice =
+      (all.length > 0 && parallel.length === 0) ||
+      (towers.length > 1 && towers.every(tower => tower === '0'));
+    // The getter's copies are the only ops in a loop that have no name scope at all.
+    const isCopy = /^Identity(?:_\d+)?$/;
+    const isInOutput =
+      passesThrough(incident.message.frames, /:daisy_chain_getter$/) ||
+      (unique(towers).length > 1 && towers.includes('0')) ||
+      (isCopy.test(copy) && (isCopy.test(source) || towers.length > 0));
+    const isInSource =
+      switches.some(({ devices }) => devices !== undefined) &&
+      [source, copy].some(name => isCopy.test(name));
+    if (isOneDevice || !(isInOutput || isInSource)) {
+      return undefined;
+    }
+    const devices = switches[0]?.devices ?? 'several';
+    return {
+      cause:
+        `With \`daisy_chain_variables\` on and ${devices} devices, tensor2tensor copies ${quoted(source)} ` +
+        "from one device's while loop into the next one's.",
+      at: (switches[0] ?? parallel[0])?.at,
+      switches,
+      isMended: parallel.length > 0 && switches.length === 0,
+      steps: [
+        'With `t2t-trainer`, add `--hparams=daisy_chain_variables=False`.',
+        'Where you call `create_run_config`, `data_parallelism` or `Parallelism` yourself, pass `daisy_chain_variables=False`, and build the graph anew.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'turn-off',
+      title: 'Turn `daisy_chain_variables` off',
+      givesUpNothing: true,
+      plan: ({ switches }, { program, failedCell }) => {
+        const calls = program.calls.filter(call => call.cell.id === failedCell?.id).map(calleeName);
+        const isRenewed = {
+          graph: calls.includes('reset_default_graph') || calls.includes('Graph'),
+          hparams: calls.includes('create_hparams')
+        };
+        return {
+          edits: switches.flatMap(each => each.turnOff()),
+          effect: 'keeps-results',
+          restart: switches.some(({ leaves }) => leaves && !isRenewed[leaves]),
+          cost: 'Each device reads the variables itself, which may change the speed on GPUs.'
+        };
+      }
+    }
+  ]
+};
+
+/** The towers that the message, and the INFO lines about the two loops, name. */
+function towersIn({ message, failure }: Incident): string[] {
+  const contexts = failure
+    .flatMap(report => report.messages)
+    .filter(each => each !== message && each.text.includes(' while context: '));
+  const text = [MESSAGE.exec(message.text)?.[0], ...contexts.map(each => each.text)].join('\n');
+  return [...text.matchAll(TOWER)].map(match => match[1] ?? '');
+}

@@ -1,0 +1,93 @@
+/** Tells the recurrent layers of the model that failed from those of the notebook's other models. */
+
+import { overlaps } from '../../core/cell';
+import { agreed } from '../../core/collections';
+import { isUserFrame, passesThrough } from '../../core/failure/failure';
+import { failedModelCall } from '../../core/frameworks/keras';
+import { scopesAround, sharesScope } from '../../core/frameworks/strategies';
+import type { Incident } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  functionAround,
+  type Node,
+  receiverOf
+} from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+
+const RECURRENT = /^keras\.layers\.(?:\w+\.)?\w*(?:LSTM|GRU|RNN)(?:[123]D)?$/;
+
+export function recurrentLayersOf(incident: Incident, keras: 2 | 3): Node[] {
+  const { program } = incident;
+  const all = program.calls.filter(call => isRecurrent(program, call));
+  const region = keras === 2 ? regionThatRaised(incident, all) : regionOfFittedModel(incident, all);
+  const own = all.filter(layer => regionOf(layer) === region);
+  const scopes = own.flatMap(layer => scopesAround(program, layer));
+  return all.filter(layer => own.includes(layer) || sharesScope(program, layer, scopes));
+}
+
+/** The function, `with` block or cell in which a model is put together. */
+export function regionOf(node: Node): Node {
+  return functionAround(node) ?? node.enclosing('with_statement', 'module') ?? node;
+}
+
+/** A Keras layer, or a call such as `layer_class(8, stateful=True)` whose class is not named. */
+function isRecurrent(program: Program, call: Node): boolean {
+  return (
+    isCallOf(program, call, RECURRENT) ||
+    (argument(call, 'stateful') !== undefined &&
+      /LSTM|GRU|RNN|layer/i.test(calleeName(call)) &&
+      flowOf(program).targetsOf(call).length === 0)
+  );
+}
+
+/** Keras 2 raises in the layer's constructor, so the traceback leads to the layer. */
+function regionThatRaised(incident: Incident, layers: readonly Node[]): Node | undefined {
+  const { trail, message } = incident;
+  const onTrail = trail
+    .flatMap(line => layers.filter(each => overlaps(line, each.statement())))
+    .at(-1);
+  if (onTrail) {
+    return regionOf(onTrail);
+  }
+  const entry = message.frames.findIndex(frame =>
+    passesThrough([frame], /keras\/(?:src\/)?layers\//)
+  );
+  const maker = message.frames[entry - 1];
+  return maker && !isUserFrame(maker) ? undefined : guessRegion(incident, layers);
+}
+
+/** Keras 3 raises in `fit`, whose model leads to the layer. */
+function regionOfFittedModel(incident: Incident, layers: readonly Node[]): Node | undefined {
+  const call = failedModelCall(incident);
+  const model = call && receiverOf(call);
+  const parts = model ? ingredientsOf(incident.program, model) : [];
+  const made = parts.filter(part =>
+    isCallOf(incident.program, part, /^keras\.(?:models\.)?(?:Sequential|Model)$/)
+  );
+  const layer =
+    layers.find(each => parts.includes(each)) ??
+    layers.find(each => made.map(regionOf).includes(regionOf(each)));
+  if (layer) {
+    return regionOf(layer);
+  }
+  const isWhole = made.some(each => argument(each, 'layers', 0) ?? argument(each, 'outputs'));
+  return isWhole ? undefined : guessRegion(incident, layers);
+}
+
+/** Without a lead, the likeliest layers count, and only if they all belong to one model. */
+function guessRegion({ program, failedCell }: Incident, layers: readonly Node[]): Node | undefined {
+  const flagged = layers.filter(layer => argument(layer, 'stateful'));
+  const inScope = flagged.filter(layer => scopesAround(program, layer).length > 0);
+  const guesses = [
+    inScope.filter(layer => layer.cell.id === failedCell?.id),
+    inScope,
+    // Someone else may call a function in a scope.
+    flagged.filter(functionAround),
+    layers
+  ];
+  return agreed(guesses.find(each => each.length > 0)?.map(regionOf) ?? []);
+}

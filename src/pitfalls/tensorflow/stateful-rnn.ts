@@ -1,0 +1,152 @@
+import { agreed } from '../../core/collections';
+import { kindOf } from '../../core/frameworks/strategies';
+import type { Incident, Pitfall } from '../../core/pitfall';
+import { argument, calleeName } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+import { type Facts, oneDevice, perReplicaBatch, stateless } from './stateful-rnn.fixes';
+import { readStatefulModel, type StatefulModel } from './stateful-rnn.model';
+
+// The constructor of RNN: TensorFlow to 2.6 in `keras/layers/recurrent.py`, then Keras 2.7 to
+// tf-keras 2.22 in `layers/rnn/base_rnn.py`. After a quote it would be source, not a message.
+const REFUSED =
+  /(?:^|: )(?:RNNs with stateful=True|Stateful RNNs \(created with `stateful=True`\)\s+are)\s+not\s+yet\s+supported\s+with\s+tf\.distribute\.Strategy/m;
+// Keras 3.12 on, `layers/rnn/rnn.py`.
+const WRONG_BATCH =
+  /If an RNN is stateful[^]*Expected batch size: (?<state>\d+)\s+- Received batch size: (?<input>\d+)/;
+// Earlier Keras 3 leaves it to an op in the cell. Seen on 3.5 and 3.8.
+const WRONG_SHAPES =
+  /calling \w*(?:LSTM|GRU|RNN)\w*\.call\(\)[^]*?Dimensions must be equal, but are (?<input>\d+) and (?<state>\d+)/;
+// What TensorFlow logs when a strategy starts.
+const STRATEGY_STARTED = [
+  'Using MirroredStrategy with devices',
+  'MultiWorkerMirroredStrategy with'
+];
+
+export const statefulRnn: Pitfall<Facts> = {
+  id: 'tf-stateful-rnn',
+  title: 'Stateful RNN under a distribution strategy',
+  severity: 'error',
+  versions: 'Keras 2 (tf.keras and tf-keras) refuses the layer; Keras 3 fails on the batch size.',
+  explanation:
+    'A stateful layer carries one row of state for each row of the batch, from one batch to the next. ' +
+    'A strategy splits every batch among its replicas, so each replica must hold the state of its own rows only. ' +
+    'Keras 2 refuses the combination in the constructor, and checks nowhere else. ' +
+    'Keras 3 accepts it, sizes the state for the whole batch, and fails when a replica brings a part of it.',
+  doesNotHelp: [
+    'On Keras 2, `OneDeviceStrategy` or a `MirroredStrategy` with one device: any strategy is refused.',
+    'Horovod, for one long series. It helps only with several independent series, whole ones on each rank.'
+  ],
+  links: [
+    { title: 'analytics-zoo#520', url: 'https://github.com/intel/analytics-zoo/issues/520' },
+    { title: 'tensorflow#39098', url: 'https://github.com/tensorflow/tensorflow/issues/39098' }
+  ],
+  anchors: [
+    'stateful=True',
+    'If an RNN is stateful',
+    'Dimensions must be equal',
+    ...STRATEGY_STARTED
+  ],
+  remedies: [perReplicaBatch, oneDevice, stateless],
+
+  diagnose: incident =>
+    REFUSED.test(incident.message.text) ? refusedByKeras2(incident) : splitOnKeras3(incident)
+};
+
+function refusedByKeras2(incident: Incident): Facts {
+  const model = readStatefulModel(incident, 2);
+  const { recurrent, layers, isOnOneDevice } = model;
+  const { layer, strategy = 'a strategy that its caller opens' } = namesIn(model, incident);
+  const isDecidedElsewhere =
+    recurrent.some(each => argument(each, 'stateful')) ||
+    incident.program.stores.some(
+      store => store.child('left')?.child('attribute')?.text === 'stateful'
+    );
+  return {
+    model,
+    cause: `${layer} is made with \`stateful=True\` under ${strategy}, which Keras 2 refuses.`,
+    at: layers[0] && argument(layers[0], 'stateful')?.parent,
+    notes: whyNotSplit(model),
+    steps: stepsFor(model),
+    isMended: isOnOneDevice || (recurrent.length > 0 && layers.length === 0 && isDecidedElsewhere)
+  };
+}
+
+/** A short last batch on one device gives the same messages, so the numbers must fit a strategy. */
+function splitOnKeras3(incident: Incident): Facts | undefined {
+  const { text } = incident.message;
+  const sizes = (WRONG_BATCH.exec(text) ?? WRONG_SHAPES.exec(text))?.groups;
+  const [state, input] = [Number(sizes?.state), Number(sizes?.input)];
+  if (!sizes || input >= state) {
+    return undefined;
+  }
+  const model = readStatefulModel(incident, 3);
+  const { layers, scopes, replicas, wholeBatches, declarations, batch = state } = model;
+  const isWhole = batch === state && (wholeBatches.length > 0 || declarations.length === 0);
+  const isMended = model.dividedBatch === state;
+  const isSplit = replicas ? Math.ceil(state / replicas) === input : state % input === 0;
+  const isInSource = layers.length > 0 && scopes.length > 0 && isSplit && (isWhole || isMended);
+  const isRecent = WRONG_BATCH.test(text);
+  if (!isInSource && !(isRecent && isSplitInLog(incident, state, input))) {
+    return undefined;
+  }
+  const { layer, strategy = 'the strategy' } = namesIn(model, incident);
+  return {
+    model,
+    isRecent,
+    cause: `${layer} keeps state for a batch of ${state}, but ${strategy} splits the batch and gives each replica ${input}.`,
+    at: wholeBatches[0]?.size ?? layers[0],
+    notes: whyNotSplit(model),
+    steps: stepsFor(model),
+    isMended
+  };
+}
+
+function namesIn(
+  { layers, makers }: StatefulModel,
+  { program }: Incident
+): { layer: string; strategy?: string } {
+  const kind = agreed(makers.map(maker => kindOf(program, maker)));
+  return {
+    layer: layers[0] ? quoted(calleeName(layers[0])) : 'A recurrent layer',
+    strategy: kind && quoted(kind)
+  };
+}
+
+function isSplitInLog({ program, failure }: Incident, state: number, input: number): boolean {
+  const starts = failure
+    .flatMap(report => report.messages)
+    .filter(({ text }) => STRATEGY_STARTED.some(words => text.includes(words)));
+  const isSeveral = starts.some(
+    ({ text }) =>
+      text.includes('MultiWorker') || text.split('/device:').length - 1 === state / input
+  );
+  return program.cells.length === 0 && isSeveral && state % input === 0;
+}
+
+function whyNotSplit({ batch, replicas, isSplittable }: StatefulModel): string[] {
+  if (batch === 1) {
+    return [
+      'A batch of 1 is one series whose windows must be read in order, so there is nothing to split among replicas. ' +
+        'Horovod helps only if you have several independent series.'
+    ];
+  }
+  const among = replicas ? `${replicas} replicas` : 'the workers';
+  return isSplittable
+    ? []
+    : [
+        `A batch of ${batch} does not divide among ${among}, so each cannot keep its own rows of state.`
+      ];
+}
+
+function stepsFor({ keras, batch }: StatefulModel): string[] {
+  const divide = `Give the model's input the batch of one replica: ${quoted('batch // strategy.num_replicas_in_sync')}.`;
+  const keep =
+    keras === 2
+      ? `Make the layer without \`stateful=True\`, and set \`layer.stateful = True\` before it is built (TensorFlow 2.3 on). ${divide}`
+      : divide;
+  return [
+    ...(batch === 1 ? [] : [keep]),
+    'Or keep the state and train on one device: build and fit the model outside any strategy.',
+    'Or set `stateful=False`, if the model can do without memory across batches.'
+  ];
+}
