@@ -1,0 +1,56 @@
+import { Command, CommanderError, Option } from 'commander';
+import { list, show } from './catalog';
+import { explain } from './explain';
+import { fix, type FixOptions } from './fix';
+import { complain, type Host, type Options, Refusal, Status } from './host';
+
+/** Runs the command line, and returns its exit status. */
+export async function run(args: readonly string[], host: Host): Promise<number> {
+  let status: number = Status.clean;
+  const root = new Command('pitstop')
+    .description('Names distributed-training pitfalls in notebooks and job logs, and fixes them.')
+    .version(host.version)
+    .exitOverride()
+    .configureOutput({ writeOut: text => host.print(text), writeErr: text => host.warn(text) });
+  const command = (usage: string, description: string): Command =>
+    root
+      .command(usage)
+      .description(description)
+      .addOption(
+        new Option('--format <format>', 'the form of the output')
+          .choices(['text', 'json'])
+          .default('text')
+      )
+      .option('--environment <file>', 'a JSON file with the versions and hardware of the job');
+
+  command(
+    'explain <files...>',
+    "diagnose a notebook's stored outputs or a log; - is standard input"
+  ).action(async (files: string[], options: Options) => {
+    status = await explain(files, options, host);
+  });
+  command('fix <notebook>', "apply each finding's first automatic fix, or the named fixes")
+    .option('--fix <id>', 'apply this fix only; may be repeated', (id, ids: string[] = []) => [
+      ...ids,
+      id
+    ])
+    .option('--diff', 'print the changes, and leave the notebook as it is')
+    .option('--output <file>', 'write the fixed notebook to another file')
+    .action((file: string, options: FixOptions) => fix(file, options, host));
+  command('list', 'list the pitfalls').action((options: Options) => list(options, host));
+  command('show <id>', 'describe a pitfall and its fixes').action((id: string, options: Options) =>
+    show(id, options, host)
+  );
+
+  try {
+    await root.parseAsync(args, { from: 'user' });
+    return status;
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      return error.exitCode === 0 ? Status.clean : Status.refused;
+    }
+    // Status 1 means findings, so a fault of Pitstop's own must not end in Node's 1.
+    complain(host, error instanceof Refusal ? error.message : `internal error: ${String(error)}`);
+    return Status.refused;
+  }
+}

@@ -1,0 +1,138 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { access, constants, readFile } from 'node:fs/promises';
+import writeFileAtomic from 'write-file-atomic';
+import type { CellChange } from '../core/edits/edit';
+import type { Finding, Fix } from '../core/finding';
+import { fixId } from '../core/pitfall';
+import { Analyser, type Seen } from './analysis';
+import { type Host, type Options, printJson, Refusal } from './host';
+import { encodingOf, fileRefusal, readEnvironment } from './input';
+import { fixJson } from './json';
+import { parseNotebook, type StoredCell, withChanges } from './notebook';
+import { painter } from './terminal';
+import { diffText, fixSummary } from './text';
+
+export interface FixOptions extends Options {
+  fix?: string[];
+  diff?: boolean;
+  output?: string;
+}
+
+/** `pitstop fix`. It applies all that was asked for, or nothing. */
+export async function fix(file: string, options: FixOptions, host: Host): Promise<void> {
+  const known = host.catalog.pitfalls.flatMap(pitfall =>
+    pitfall.remedies.map(each => fixId(pitfall, each))
+  );
+  const unknown = options.fix?.find(id => !known.includes(id));
+  if (unknown !== undefined) {
+    throw new Refusal(`there is no fix ${unknown}; \`pitstop list\` names them`);
+  }
+  const analyser = new Analyser(host, await readEnvironment(options.environment, host));
+  const { text, encode } = await readExactly(file);
+  if (
+    options.output !== undefined &&
+    existsSync(options.output) &&
+    realpathSync(options.output) !== realpathSync(file)
+  ) {
+    throw new Refusal(`${options.output} exists; --output writes only a new file`);
+  }
+  const original = parseNotebook(text, file);
+  const { cells, applied, left } = await applyFixes(original, analyser, options.fix);
+
+  const isSettled = (id: string): boolean =>
+    applied.some(each => each.id === id) ||
+    (left.some(each => each.isMended && id.startsWith(`${each.pitfall}/`)) &&
+      !applied.some(each => isSibling(each.id, id)));
+  const missed = options.fix?.find(id => !isSettled(id));
+  if (missed !== undefined) {
+    throw new Refusal(`${missed} does not apply to ${file}; \`pitstop explain\` shows what does`);
+  }
+
+  const changes = cells.flatMap((cell, index): CellChange[] => {
+    const before = original[index]?.source ?? '';
+    return before === cell.source
+      ? []
+      : [{ cellId: cell.id, cell: index + 1, before, after: cell.source, edits: [] }];
+  });
+  const target = options.output ?? (options.diff || changes.length === 0 ? undefined : file);
+  if (target !== undefined) {
+    await write(target, encode(withChanges(text, changes)));
+  }
+
+  if (options.format === 'json') {
+    const diff = diffText(file, changes, painter(false));
+    printJson(host, { file, written: target ?? null, applied: applied.map(fixJson), diff });
+  } else if (options.diff) {
+    host.print(diffText(file, changes, painter(host.hasColours)));
+    host.warn(fixSummary(file, applied, left, target));
+  } else {
+    host.print(fixSummary(file, applied, left, target));
+  }
+}
+
+function isSibling(a: string, b: string): boolean {
+  return a.split('/')[0] === b.split('/')[0];
+}
+
+/** Each fix is worked out on the text that the one before it left. */
+async function applyFixes(
+  original: readonly StoredCell[],
+  analyser: Analyser,
+  named: readonly string[] | undefined
+): Promise<{ cells: StoredCell[]; applied: Fix[]; left: Seen<Finding>[] }> {
+  let cells = original.map(cell => ({ ...cell, ranSource: cell.source }));
+  const applied: Fix[] = [];
+  const done = new Set<string>();
+  const keyOf = (finding: Seen<Finding>): string => `${finding.failedCell} ${finding.pitfall}`;
+  const choose = (finding: Finding): Fix | undefined =>
+    finding.fixes.find(each => (named ? named.includes(each.id) : each.automatic));
+  for (;;) {
+    const left = (await analyser.notebook(cells)).findings.filter(each => !done.has(keyOf(each)));
+    const finding = left.find(choose);
+    const chosen = finding && choose(finding);
+    if (!chosen) {
+      return { cells, applied, left };
+    }
+    done.add(keyOf(finding));
+    applied.push(chosen);
+    cells = cells.map(cell => ({
+      ...cell,
+      source: chosen.changes.find(each => each.cellId === cell.id)?.after ?? cell.source
+    }));
+  }
+}
+
+/** A file's text, byte-order mark included, and the way back to the same bytes. */
+async function readExactly(file: string): Promise<{ text: string; encode(text: string): Buffer }> {
+  const bytes = await readFile(file).catch((error: unknown) => {
+    throw fileRefusal('read', file, error);
+  });
+  const encoding = encodingOf(bytes);
+  const encode = (text: string): Buffer => {
+    const encoded = Buffer.from(text, encoding === 'utf-8' ? 'utf8' : 'utf16le');
+    return encoding === 'utf-16be' ? encoded.swap16() : encoded;
+  };
+  try {
+    return {
+      text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes),
+      encode
+    };
+  } catch {
+    throw new Refusal(`${file} is not a notebook: it is not valid ${encoding.toUpperCase()}`);
+  }
+}
+
+/** The file is replaced in one step, through any link to it, and keeps its permissions. */
+async function write(file: string, bytes: Buffer): Promise<void> {
+  try {
+    // Renaming over a read-only file would succeed.
+    await access(file, constants.W_OK).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'ENOENT') {
+        throw error;
+      }
+    });
+    await writeFileAtomic(file, bytes);
+  } catch (error) {
+    throw fileRefusal('write', file, error);
+  }
+}

@@ -1,0 +1,117 @@
+/** Reads `.ipynb` text, and changes sources in it without touching any other byte. */
+
+import { diffArrays } from 'diff';
+import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
+import * as v from 'valibot';
+import type { Cell } from '../core/cell';
+import type { CellChange } from '../core/edits/edit';
+import { type Output, toOutputs } from '../core/failure/outputs';
+import { Refusal } from './host';
+
+export interface StoredCell extends Cell {
+  outputs: Output[];
+}
+
+const schema = v.object({
+  cells: v.array(
+    v.object({
+      cell_type: v.string(),
+      source: v.nullish(v.union([v.string(), v.array(v.string())]), ''),
+      execution_count: v.fallback(v.nullish(v.number()), null),
+      outputs: v.nullish(v.array(v.unknown()), [])
+    })
+  ),
+  metadata: v.fallback(
+    v.object({
+      kernelspec: v.nullish(v.object({ language: v.nullish(v.string()) })),
+      language_info: v.nullish(v.object({ name: v.nullish(v.string()) }))
+    }),
+    {}
+  )
+});
+
+/** A notebook's cells. Their ids are their positions, since stored ids may be missing or repeat. */
+export function parseNotebook(text: string, file: string): StoredCell[] {
+  let json: unknown;
+  try {
+    json = JSON.parse(text.replace(/^\ufeff/, ''));
+  } catch {
+    throw new Refusal(
+      `${file} is not a notebook: it is ${text.trim() ? 'not valid JSON' : 'empty'}`
+    );
+  }
+  const result = v.safeParse(schema, json);
+  if (!result.success) {
+    const path = v.getDotPath(result.issues[0]) ?? 'cells';
+    const reason =
+      path === 'cells' ? 'it has no list of cells, as nbformat 4 has' : `${path} is malformed`;
+    throw new Refusal(`${file} is not a notebook: ${reason}`);
+  }
+  const { cells, metadata } = result.output;
+  const language = metadata.language_info?.name ?? metadata.kernelspec?.language ?? 'python';
+  return cells.map((cell, index) => ({
+    id: String(index),
+    isPython: cell.cell_type === 'code' && /python|pyspark/i.test(language),
+    source: [cell.source].flat().join(''),
+    executionCount: cell.execution_count,
+    outputs: toOutputs(cell.outputs)
+  }));
+}
+
+/** The notebook's text with the changed cells' new sources. */
+export function withChanges(text: string, changes: readonly CellChange[]): string {
+  const root = parseTree(text.replace(/^\ufeff/, ' '));
+  let result = text;
+  for (const change of [...changes].sort((a, b) => b.cell - a.cell)) {
+    const source = root && findNodeAtLocation(root, ['cells', change.cell - 1, 'source']);
+    if (!source) {
+      throw new Refusal(`cell ${change.cell} has no source`);
+    }
+    result =
+      result.slice(0, source.offset) +
+      printSource(text, source, change.after) +
+      result.slice(source.offset + source.length);
+  }
+  return result;
+}
+
+/** A source in the form that it had: a string, or a list whose unchanged lines keep their spelling. */
+function printSource(text: string, node: Node, source: string): string {
+  const raw = (part: Node): string => text.slice(part.offset, part.offset + part.length);
+  const isEscaped = /\\u(?!00[0-7])/.test(raw(node)) && !/\P{ASCII}/u.test(raw(node));
+  const print = (value: string): string => {
+    const json = JSON.stringify(value);
+    return isEscaped
+      ? json.replace(
+          /[\u0080-\uffff]/g,
+          unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`
+        )
+      : json;
+  };
+  const items = node.children ?? [];
+  const [first, second] = items;
+  const last = items.at(-1);
+  if (!first || !last) {
+    return print(source);
+  }
+  const opening = text.slice(node.offset, first.offset);
+  const separator = second
+    ? text.slice(first.offset + first.length, second.offset)
+    : `,${opening.slice(1)}`;
+  const pending = [...items];
+  const lines = diffArrays<string>(
+    items.map(item => String(item.value)),
+    source.split(/(?<=\n)/)
+  ).flatMap(part => {
+    if (part.added) {
+      return part.value.map(print);
+    }
+    const old = pending.splice(0, part.value.length);
+    return part.removed ? [] : old.map(raw);
+  });
+  return (
+    opening +
+    lines.join(separator) +
+    text.slice(last.offset + last.length, node.offset + node.length)
+  );
+}
