@@ -1,0 +1,195 @@
+/** The three things that can stand under a cell. */
+
+import * as React from 'react';
+import type { Location } from '../../core/cell';
+import type { Finding, Sighting } from '../../core/finding';
+import type { Refusal } from '../refusal';
+import type { AppliedFix } from '../store';
+import { FixRow } from './fix';
+import { describeRun, LineLink, Prose, ProseList, RefusalLine, useServices } from './parts';
+
+/** A pitfall. A harmless one is a single line until it is opened. */
+export function FindingCard({
+  finding,
+  refusal
+}: {
+  finding: Finding;
+  refusal?: Refusal;
+}): React.JSX.Element {
+  const { trans } = useServices();
+  const { severity, location, cause, notes, fixes, steps, isMended } = finding;
+  const body = (
+    <>
+      <p className="jp-Pitstop-cause">
+        <Prose text={[cause, ...notes].join(' ')} />
+      </p>
+      {location && <OffendingLine location={location} />}
+      <RefusalLine refusal={refusal} />
+      {isMended && (
+        <p>{trans.__('The code holds a remedy already. This cell waits for a re-run.')}</p>
+      )}
+      {!isMended && fixes.length === 0 && (
+        <div className="jp-Pitstop-steps">
+          {trans.__('No rewrite is safe here. By hand:')}
+          <ProseList items={steps} />
+        </div>
+      )}
+      {fixes.map((fix, index) => (
+        <FixRow key={fix.id} finding={finding} fix={fix} isBest={index === 0} />
+      ))}
+      <More finding={finding} />
+    </>
+  );
+  return (
+    <section
+      className="jp-Pitstop-card"
+      data-severity={severity}
+      aria-label={trans.__('Pitstop: %1', finding.title)}
+    >
+      {severity === 'notice' ? (
+        <details>
+          <summary>
+            <Heading finding={finding} />
+          </summary>
+          {body}
+        </details>
+      ) : (
+        <>
+          <Heading finding={finding} />
+          {body}
+        </>
+      )}
+    </section>
+  );
+}
+
+/** A fix that is in the notebook, until its cell has run cleanly. */
+export function AppliedCard({
+  applied,
+  refusal
+}: {
+  applied: AppliedFix;
+  refusal?: Refusal;
+}): React.JSX.Element {
+  const services = useServices();
+  const { cellId, actions, trans } = services;
+  const { finding, fix, state } = applied;
+  const status = {
+    waiting: trans.__('This cell waits for a re-run.'),
+    running: trans.__('Running…'),
+    ran: trans.__('The cell has failed again, for another reason.')
+  };
+  return (
+    <section
+      className="jp-Pitstop-card"
+      data-state={state}
+      aria-label={trans.__('Pitstop: %1', finding.title)}
+    >
+      <div className="jp-Pitstop-row">
+        <span className="jp-Pitstop-tag">{finding.pitfall}</span>
+        <span role="status">
+          <Prose text={trans.__('Applied: %1.', fix.title)} /> <strong>{status[state]}</strong>
+        </span>
+        <span className="jp-Pitstop-buttons">
+          <button
+            type="button"
+            className="jp-Pitstop-button jp-Pitstop-primary"
+            title={describeRun(fix, services)}
+            disabled={state === 'running'}
+            onClick={() => void actions.run(cellId, applied)}
+          >
+            {trans.__('Run')}
+          </button>
+          <button
+            type="button"
+            className="jp-Pitstop-button"
+            onClick={() => actions.undo(cellId, applied)}
+          >
+            {trans.__('Undo')}
+          </button>
+        </span>
+      </div>
+      {state === 'waiting' && <p className="jp-Pitstop-quiet">{describeRun(fix, services)}</p>}
+      <RefusalLine refusal={refusal} />
+    </section>
+  );
+}
+
+/** The real exception in a worker's error that holds no pitfall. */
+export function UnwrappedLine({ sighting }: { sighting: Sighting }): React.JSX.Element {
+  const { trans } = useServices();
+  const { evidence, location, frame } = sighting;
+  return (
+    <p className="jp-Pitstop-unwrapped">
+      <span>{trans.__('On the worker:')}</span>
+      <code title={evidence}>{evidence}</code>
+      {location ? (
+        <LineLink location={location} />
+      ) : (
+        frame && <span>{`${frame.file}:${frame.line}`}</span>
+      )}
+    </p>
+  );
+}
+
+function Heading({ finding }: { finding: Finding }): React.JSX.Element {
+  return (
+    <span className="jp-Pitstop-heading" role="status">
+      <span className="jp-Pitstop-tag">{finding.pitfall}</span> <strong>{finding.title}</strong>
+    </span>
+  );
+}
+
+function OffendingLine({ location }: { location: Location }): React.JSX.Element {
+  const { code, column, length } = location;
+  const [start, end] = [column - 1, column - 1 + length];
+  return (
+    <p className="jp-Pitstop-line">
+      <LineLink location={location} />
+      <code>
+        {code.slice(0, start).trimStart().slice(-80)}
+        <mark>{code.slice(start, end)}</mark>
+        {code.slice(end)}
+      </code>
+    </p>
+  );
+}
+
+function More({ finding }: { finding: Finding }): React.JSX.Element {
+  const { trans } = useServices();
+  const { evidence, wrappers, explanation, doesNotHelp, steps, fixes, links } = finding;
+  return (
+    <details className="jp-Pitstop-more">
+      <summary>{trans.__('Evidence and background')}</summary>
+      <h4>
+        {wrappers[0] ? trans.__('Evidence, from inside %1', wrappers[0]) : trans.__('Evidence')}
+      </h4>
+      <pre>{evidence}</pre>
+      <h4>{trans.__('Why it happens')}</h4>
+      <p>
+        <Prose text={explanation} />
+      </p>
+      {fixes.length > 0 && (
+        <>
+          <h4>{trans.__('By hand')}</h4>
+          <ProseList items={steps} />
+        </>
+      )}
+      <h4>{trans.__('What does not help')}</h4>
+      <ProseList items={doesNotHelp} />
+      <p className="jp-Pitstop-row">
+        {links.map(({ title, url }) => (
+          <a
+            key={url}
+            className="jp-Pitstop-link"
+            href={url}
+            target="_blank"
+            rel="noopener noreferrer"
+          >
+            {title}
+          </a>
+        ))}
+      </p>
+    </details>
+  );
+}

@@ -1,0 +1,70 @@
+/** The small pieces that cards share. */
+
+import type { TranslationBundle } from '@jupyterlab/translation';
+import * as React from 'react';
+import type { Location } from '../../core/cell';
+import type { Fix } from '../../core/finding';
+import type { Actions } from '../actions';
+import { describeRefusal, type Refusal } from '../refusal';
+
+export interface CardServices {
+  /** The cell under which the card stands. */
+  cellId: string;
+  actions: Actions;
+  trans: TranslationBundle;
+}
+
+export const CardContext = React.createContext<CardServices | undefined>(undefined);
+
+export function useServices(): CardServices {
+  const services = React.useContext(CardContext);
+  if (!services) {
+    throw new Error('A card was rendered outside its widget.');
+  }
+  return services;
+}
+
+/** A pitfall's text, with what stands in backquotes set as code. */
+export function Prose({ text }: { text: string }): React.JSX.Element {
+  const parts = text.split('`');
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
+export function ProseList({ items }: { items: readonly string[] }): React.JSX.Element {
+  return (
+    <ul>
+      {items.map(item => (
+        <li key={item}>
+          <Prose text={item} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function LineLink({ location }: { location: Location }): React.JSX.Element | null {
+  const { actions, trans } = useServices();
+  const cell = actions.numberOf(location.cellId);
+  return cell === 0 ? null : (
+    <button type="button" className="jp-Pitstop-link" onClick={() => void actions.reveal(location)}>
+      {trans.__('Cell %1, line %2', cell, location.line)}
+    </button>
+  );
+}
+
+export function RefusalLine({ refusal }: { refusal?: Refusal }): React.JSX.Element | null {
+  const { trans } = useServices();
+  return refusal ? (
+    <p className="jp-Pitstop-refusal" role="alert">
+      {describeRefusal(refusal, trans)}
+    </p>
+  ) : null;
+}
+
+/** What running a fix means, as a sentence. */
+export function describeRun(fix: Fix, { actions, trans }: CardServices): string {
+  const numbers = fix.rerun.map(({ cellId }) => actions.numberOf(cellId)).filter(Boolean);
+  return fix.restart
+    ? trans.__('Restarts the kernel and runs cells 1 to %1.', Math.max(...numbers))
+    : trans._n('Runs cell %2.', 'Runs cells %2.', numbers.length, numbers.join(', '));
+}

@@ -1,0 +1,43 @@
+import { ReactWidget } from '@jupyterlab/ui-components';
+import * as React from 'react';
+import type { Refusal } from '../refusal';
+import type { Store } from '../store';
+import { AppliedCard, FindingCard, UnwrappedLine } from './cards';
+import { CardContext, type CardServices } from './parts';
+
+/** All that Pitstop shows under one cell. Output text reaches the page only as React's text. */
+export class CardWidget extends ReactWidget {
+  constructor(
+    private readonly _store: Store,
+    private readonly _services: CardServices
+  ) {
+    super();
+    this.addClass('jp-Pitstop');
+    // Enter and Space must press a button here, and not reach the notebook's own shortcuts.
+    this.node.dataset.lmSuppressShortcuts = 'true';
+  }
+
+  protected render(): React.JSX.Element {
+    const { findings, applied, unwrapped, refusal } = this._store.get(this._services.cellId);
+    const reasonFor = (pitfall: string): Refusal | undefined =>
+      refusal?.pitfall === pitfall ? refusal.reason : undefined;
+    const open = findings.filter(
+      ({ pitfall }) => !applied.some(each => each.finding.pitfall === pitfall)
+    );
+    return (
+      <CardContext.Provider value={this._services}>
+        {applied.map(each => (
+          <AppliedCard key={each.fix.id} applied={each} refusal={reasonFor(each.finding.pitfall)} />
+        ))}
+        {unwrapped && <UnwrappedLine sighting={unwrapped} />}
+        {open.map(finding => (
+          <FindingCard
+            key={finding.pitfall}
+            finding={finding}
+            refusal={reasonFor(finding.pitfall)}
+          />
+        ))}
+      </CardContext.Provider>
+    );
+  }
+}

@@ -1,0 +1,111 @@
+import type { ISessionContext } from '@jupyterlab/apputils';
+import type { Kernel, KernelMessage } from '@jupyterlab/services';
+import { Signal } from '@lumino/signaling';
+
+/** What `probe.py` returns. Nothing in it is trusted to have its type. */
+export interface ProbeAnswer {
+  environment?: unknown;
+  nextExecutionCount?: unknown;
+}
+
+/** A probe that is queued behind a failing cell is aborted with the cells after it. */
+const ATTEMPTS = 3;
+
+/** Asks a notebook's kernel about itself, silently, and only while it is idle. */
+export class KernelProbe {
+  constructor(private readonly _session: ISessionContext) {
+    _session.kernelChanged.connect(this._onKernelChanged, this);
+    _session.statusChanged.connect(this._onStatusChanged, this);
+    this._onKernelChanged();
+  }
+
+  /** The latest answer of the present kernel. */
+  get last(): ProbeAnswer | undefined {
+    return this._last;
+  }
+
+  /** Whether no cell, which might have installed something, has been sent since that answer. */
+  get isFresh(): boolean {
+    return this._isFresh;
+  }
+
+  /** Resolves once a kernel has been idle and has been asked. Without a kernel that is never. */
+  refresh(): Promise<void> {
+    this._asking ??= this._ask().finally(() => (this._asking = undefined));
+    return this._asking;
+  }
+
+  dispose(): void {
+    Signal.clearData(this);
+  }
+
+  private async _ask(): Promise<void> {
+    const { default: source } = await import('./probe.py');
+    for (let attempt = 0; attempt < ATTEMPTS && !this._isFresh; attempt++) {
+      const kernel = await this._idleKernel();
+      // JSON's strings are Python's too. The probe's names live in a dict of their own.
+      const header = `__import__('json').loads(${JSON.stringify(JSON.stringify(this._lastRequest))})`;
+      const run = `__import__('builtins').exec(${JSON.stringify(source)}, names)`;
+      const expression = `(lambda names: (${run}, names['probe'](${header}))[1])({})`;
+      const reply = await kernel
+        .requestExecute({
+          code: '',
+          silent: true,
+          store_history: false,
+          allow_stdin: false,
+          stop_on_error: false,
+          user_expressions: { answer: expression }
+        })
+        .done.catch(() => undefined);
+      if (reply?.content.status === 'ok') {
+        const answer = reply.content.user_expressions.answer as
+          { data?: Record<string, ProbeAnswer> } | undefined;
+        this._last = answer?.data?.['application/json'];
+        this._isFresh = true;
+      }
+    }
+  }
+
+  private async _idleKernel(): Promise<Kernel.IKernelConnection> {
+    for (;;) {
+      const kernel = this._session.session?.kernel;
+      if (kernel?.status === 'idle') {
+        return kernel;
+      }
+      await new Promise<void>(resolve => (this._wake = resolve));
+    }
+  }
+
+  private _onKernelChanged(): void {
+    this._forget();
+    this._session.session?.kernel?.anyMessage.connect(this._onMessage, this);
+    this._wake?.();
+  }
+
+  private _onStatusChanged(_: unknown, status: Kernel.Status): void {
+    if (/restarting|dead/.test(status)) {
+      this._forget();
+    }
+    this._wake?.();
+  }
+
+  private _onMessage(_: unknown, { msg, direction }: Kernel.IAnyMessageArgs): void {
+    const isRequest = direction === 'send' && msg.header.msg_type === 'execute_request';
+    if (isRequest && !(msg as KernelMessage.IExecuteRequestMsg).content.silent) {
+      this._lastRequest = msg.header;
+      this._isFresh = false;
+    }
+  }
+
+  private _forget(): void {
+    this._last = undefined;
+    this._lastRequest = null;
+    this._isFresh = false;
+  }
+
+  private _last: ProbeAnswer | undefined;
+  private _isFresh = false;
+  private _lastRequest: KernelMessage.IHeader | null = null;
+  private _asking: Promise<void> | undefined;
+  private _wake: (() => void) | undefined;
+}

@@ -1,0 +1,89 @@
+import type { ISessionContext } from '@jupyterlab/apputils';
+import type { Cell } from '@jupyterlab/cells';
+import { type INotebookModel, type Notebook, NotebookActions } from '@jupyterlab/notebook';
+import { type ISignal, Signal } from '@lumino/signaling';
+
+export interface RunChange {
+  cellId: string;
+  /** `dropped`: the cell was skipped after another failed, or the kernel went away. */
+  kind: 'started' | 'finished' | 'dropped';
+}
+
+/** Remembers which cells of a notebook have run in its present kernel, and with what source. */
+export class Runs {
+  constructor(
+    private readonly _model: INotebookModel,
+    session: ISessionContext
+  ) {
+    NotebookActions.executionScheduled.connect(this._onScheduled, this);
+    NotebookActions.executed.connect(this._onExecuted, this);
+    session.kernelChanged.connect((_, { oldValue }) => oldValue && this._forgetKernel(), this);
+    session.statusChanged.connect(
+      (_, status) => /restarting|dead/.test(status) && this._forgetKernel(),
+      this
+    );
+  }
+
+  get changed(): ISignal<this, RunChange> {
+    return this._changed;
+  }
+
+  /** Whether every run of the present kernel has been seen here. */
+  get isKernelNew(): boolean {
+    return this._isKernelNew;
+  }
+
+  isRunning(cellId: string): boolean {
+    return this._running.has(cellId);
+  }
+
+  hasRun(cellId: string): boolean {
+    return this._finished.has(cellId);
+  }
+
+  ranSource(cellId: string): string | undefined {
+    return this._sources.get(cellId);
+  }
+
+  dispose(): void {
+    Signal.clearData(this);
+  }
+
+  private _onScheduled(_: unknown, { notebook, cell }: { notebook: Notebook; cell: Cell }): void {
+    if (notebook.model === this._model) {
+      const cellId = cell.model.id;
+      this._sources.set(cellId, cell.model.sharedModel.getSource());
+      this._running.add(cellId);
+      this._changed.emit({ cellId, kind: 'started' });
+    }
+  }
+
+  private _onExecuted(
+    _: unknown,
+    run: { notebook: Notebook; cell: Cell; success: boolean; error?: { errorName?: string } | null }
+  ): void {
+    const cellId = run.notebook.model === this._model ? run.cell.model?.id : undefined;
+    if (cellId === undefined || !this._running.delete(cellId)) {
+      return;
+    }
+    const hasRun = run.success || run.error?.errorName !== undefined;
+    if (hasRun) {
+      this._finished.add(cellId);
+    }
+    this._changed.emit({ cellId, kind: hasRun ? 'finished' : 'dropped' });
+  }
+
+  private _forgetKernel(): void {
+    const dropped = [...this._running];
+    this._isKernelNew = true;
+    this._running.clear();
+    this._finished.clear();
+    dropped.forEach(cellId => this._changed.emit({ cellId, kind: 'dropped' }));
+  }
+
+  private _isKernelNew = false;
+  private readonly _running = new Set<string>();
+  private readonly _finished = new Set<string>();
+  private readonly _sources = new Map<string, string>();
+  private readonly _changed = new Signal<this, RunChange>(this);
+}

@@ -1,0 +1,76 @@
+import { type ISignal, Signal } from '@lumino/signaling';
+import type { Finding, Fix, Verdict } from '../core/finding';
+import type { Refusal } from './refusal';
+
+/** A fix that is in the notebook, and whose cell has not yet run cleanly. */
+export interface AppliedFix {
+  finding: Finding;
+  fix: Fix;
+  /** Its item on the notebook's undo stack. */
+  undoItem: unknown;
+  /** `ran` means that the cell has run to its end since, and failed. */
+  state: 'waiting' | 'running' | 'ran';
+}
+
+/** All that is shown under one cell. */
+export interface CellState extends Verdict {
+  applied: readonly AppliedFix[];
+  /** Why the last click on a pitfall's card changed nothing. */
+  refusal?: { pitfall: string; reason: Refusal };
+}
+
+const NOTHING: CellState = { findings: [], applied: [] };
+
+/** One notebook's findings, by cell id. None of it is written into the notebook. */
+export class Store {
+  /** Emits the id of a cell whose state has changed. */
+  get changed(): ISignal<this, string> {
+    return this._changed;
+  }
+
+  cellIds(): string[] {
+    return [...this._states.keys()];
+  }
+
+  has(cellId: string): boolean {
+    return this._states.has(cellId);
+  }
+
+  get(cellId: string): CellState {
+    return this._states.get(cellId) ?? NOTHING;
+  }
+
+  update(cellId: string, change: Partial<CellState>): void {
+    const state = { ...this.get(cellId), ...change };
+    if (state.findings.length > 0 || state.applied.length > 0 || state.unwrapped) {
+      this._states.set(cellId, state);
+    } else if (!this._states.delete(cellId)) {
+      return;
+    }
+    this._changed.emit(cellId);
+  }
+
+  /** Leaves out the late repeats of what has been mended, or is shown under another cell. */
+  withoutEchoes(cellId: string, { findings, unwrapped }: Verdict): Verdict {
+    const others = [...this._states].filter(([id]) => id !== cellId).map(([, state]) => state);
+    const isShown = ({ pitfall }: Finding): boolean =>
+      others.some(state => state.findings.some(each => each.pitfall === pitfall));
+    const isRepeat = others.some(state => state.unwrapped?.evidence === unwrapped?.evidence);
+    return {
+      findings: findings.filter(each => !(each.isLate && (each.isMended || isShown(each)))),
+      unwrapped: unwrapped?.isLate && isRepeat ? undefined : unwrapped
+    };
+  }
+
+  /** Changes each of a cell's applied fixes, or drops it where `change` returns nothing. */
+  updateApplied(cellId: string, change: (applied: AppliedFix) => AppliedFix | undefined): void {
+    const before = this.get(cellId).applied;
+    const applied = before.flatMap(each => change(each) ?? []);
+    if (applied.length !== before.length || applied.some((each, index) => each !== before[index])) {
+      this.update(cellId, { applied });
+    }
+  }
+
+  private readonly _states = new Map<string, CellState>();
+  private readonly _changed = new Signal<this, string>(this);
+}

@@ -1,0 +1,18 @@
+import { PythonParser } from '../core/python/parser';
+
+/** The bundler copies both files beside the extension, so they load under any base URL. */
+export async function fetchParser(): Promise<PythonParser> {
+  const [runtime, grammar] = await Promise.all([
+    fetchBytes(new URL('web-tree-sitter/web-tree-sitter.wasm', import.meta.url)),
+    fetchBytes(new URL('tree-sitter-python/tree-sitter-python.wasm', import.meta.url))
+  ]);
+  return PythonParser.load(runtime, grammar);
+}
+
+async function fetchBytes(url: URL): Promise<Uint8Array> {
+  const response = await fetch(url);
+  if (!response.ok) {
+    throw new Error(`${url.pathname}: ${response.status} ${response.statusText}`);
+  }
+  return new Uint8Array(await response.arrayBuffer());
+}

@@ -1,0 +1,35 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+PROBE = Path(__file__).parents[2] / "src/lab/probe.py"
+
+
+def describe(folder, before=""):
+    """Run the probe in an interpreter that sees no package but those in the folder."""
+    code = f"{before}\n{PROBE.read_text()}\nimport json; print(json.dumps(describe()))"
+    run = subprocess.run(
+        [sys.executable, "-S", "-c", code], cwd=folder, capture_output=True, check=True
+    )
+    return json.loads(run.stdout)["packages"]
+
+
+def test_tells_versions_absence_and_the_unknown_apart_without_importing(tmp_path):
+    for name in (
+        "tensorflow_cpu-2.17.1.dist-info",
+        "tensorflow_hub-9.dist-info",
+        "ray-0.8.7-py3.6.egg-info",
+    ):
+        (tmp_path / name).mkdir()
+    for module in ("tensorflow", "horovod"):
+        (tmp_path / f"{module}.py").write_text("raise SystemExit('imported')")
+    packages = describe(tmp_path)
+    assert (packages["tensorflow"], packages["ray"], packages["keras"]) == ("2.17.1", "0.8.7", None)
+    assert "horovod" not in packages
+
+
+def test_prefers_the_loaded_version_to_the_installed(tmp_path):
+    (tmp_path / "keras-3.9.0.dist-info").mkdir()
+    (tmp_path / "keras.py").write_text("__version__ = '3.5.0'")
+    assert describe(tmp_path, "import keras")["keras"] == "3.5.0"
