@@ -4,6 +4,8 @@ const typescript = ['ts-jest', { tsconfig: 'tests/tsconfig.json' }];
 
 module.exports = {
   testTimeout: 60000,
+  // Yjs warns about JupyterLab's own use of it with every cell.
+  silent: true,
   projects: [
     {
       displayName: 'node',

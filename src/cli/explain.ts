@@ -10,7 +10,8 @@ import { analysisText } from './text';
 
 /** The longest string that Node holds is about twice this. */
 const NOTEBOOK_LIMIT = 250e6;
-const NOTEBOOK_START = /^\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:/;
+const NOTEBOOK_START =
+  /^\s*\{\s*"(?:cells"|nbformat|metadata"\s*:\s*\{\s*(?:\}|"(?:kernelspec|language_info|colab|kaggle)"))/;
 
 /** `pitstop explain`. A file that cannot be read does not stop the others. */
 export async function explain(

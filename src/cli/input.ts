@@ -44,8 +44,11 @@ export async function* readText(file: string, host: Host): AsyncGenerator<string
       ? await peek(pipeline(raw.all, createGunzip(), () => undefined))
       : raw;
     const decoder = new TextDecoder(encodingOf(first));
+    // Elsewhere a lone carriage return is a progress bar that overwrites its line.
+    const endsLinesWithReturn = first.includes(0x0d) && !first.includes(0x0a);
     for await (const chunk of all) {
-      yield decoder.decode(chunk, { stream: true });
+      const text = decoder.decode(chunk, { stream: true });
+      yield endsLinesWithReturn ? text.replace(/\r\n?/g, '\n') : text;
     }
     yield decoder.decode();
   } catch (error) {

@@ -89,29 +89,29 @@ function printSource(text: string, node: Node, source: string): string {
       : json;
   };
   const items = node.children ?? [];
-  const [first, second] = items;
+  const endOf = (part: Node): number => part.offset + part.length;
+  const [first] = items;
   const last = items.at(-1);
   if (!first || !last) {
     return print(source);
   }
+  // What stands between one item and the next. New items are set apart as the last two are.
+  const gaps = items
+    .slice(1)
+    .map((item, index) => text.slice(endOf(items[index] ?? item), item.offset));
   const opening = text.slice(node.offset, first.offset);
-  const separator = second
-    ? text.slice(first.offset + first.length, second.offset)
-    : `,${opening.slice(1)}`;
-  const pending = [...items];
+  const usualGap = gaps.at(-1) ?? `,${opening.slice(1)}`;
+  const old = items.map((item, index) => ({ json: raw(item), gap: gaps[index] ?? usualGap }));
   const lines = diffArrays<string>(
     items.map(item => String(item.value)),
     source.split(/(?<=\n)/)
   ).flatMap(part => {
     if (part.added) {
-      return part.value.map(print);
+      return part.value.map(line => ({ json: print(line), gap: usualGap }));
     }
-    const old = pending.splice(0, part.value.length);
-    return part.removed ? [] : old.map(raw);
+    const taken = old.splice(0, part.value.length);
+    return part.removed ? [] : taken;
   });
-  return (
-    opening +
-    lines.join(separator) +
-    text.slice(last.offset + last.length, node.offset + node.length)
-  );
+  const body = lines.map(({ json, gap }, index) => (index < lines.length - 1 ? json + gap : json));
+  return opening + body.join('') + text.slice(endOf(last), endOf(node));
 }

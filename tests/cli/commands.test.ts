@@ -95,6 +95,7 @@ describe('explain', () => {
     ['UTF-16', Buffer.from(`\ufeff${LOG}`, 'utf16le')],
     ['big-endian UTF-16', Buffer.from(`\ufeff${LOG}`, 'utf16le').swap16()],
     ['gzip', gzipSync(LOG)],
+    ['carriage returns for line ends', Buffer.from(`${LOG}\ndone`.replace(/\n/g, '\r'))],
     ['stray bytes', Buffer.concat([Buffer.from([0xe9, 0xff, 10]), Buffer.from(LOG)])],
     ['a first line of JSON', Buffer.from(`{"metadata": 1, "level": "info"}\n${LOG}`)]
   ])('reads a log with %s', async (_, bytes) => {

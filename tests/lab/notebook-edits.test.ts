@@ -8,7 +8,8 @@ const sources = () => [...model.cells].map(cell => cell.sharedModel.getSource())
 
 beforeEach(() => {
   model = new NotebookModel();
-  model.sharedModel.addCells(
+  model.sharedModel.insertCells(
+    0,
     ['a = 1', 'b = "😀" + 2', 'c'].map(source => ({ cell_type: 'code', source }))
   );
   changes = [0, 1].map(index => {

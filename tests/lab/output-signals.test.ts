@@ -7,7 +7,7 @@ const stream = (text: string) => ({ output_type: 'stream', name: 'stderr', text 
 
 it('tells of stored outputs, appended text, clearing and moves, until it is disposed', async () => {
   const model = new NotebookModel();
-  model.sharedModel.addCells([
+  model.sharedModel.insertCells(0, [
     { cell_type: 'code', id: 'a', source: '', outputs: [stream('one\n')] },
     { cell_type: 'markdown', id: 'b', source: '' }
   ]);

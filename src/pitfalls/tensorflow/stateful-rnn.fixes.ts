@@ -4,7 +4,7 @@ import { guard, provideFunction, provideModule } from '../../core/edits/statemen
 import { isAtLeast } from '../../core/environment/environment';
 import { keras3Replication } from '../../core/frameworks/keras';
 import { kindOf, scalesWithReplicas, scopesAround } from '../../core/frameworks/strategies';
-import type { Diagnosis, Remedy } from '../../core/pitfall';
+import type { Diagnosis, Incident, Plan, Remedy } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
@@ -35,7 +35,8 @@ export const perReplicaBatch: Remedy<Facts> = {
   name: 'per-replica-batch',
   title: 'Keep the state, with a batch for each replica',
   givesUpNothing: true,
-  plan({ model, isRecent }, { program, environment }) {
+  plan({ model, isRecent }, incident) {
+    const { program, environment } = incident;
     const { keras, layers, declarations, wholeBatches, batch, replicas } = model;
     // Before TensorFlow 2.3 a replica may not assign its own copy of the state (`distribute/values.py`).
     const isTooOld = isAtLeast(environment, 'tensorflow', '2.3') === false;
@@ -69,7 +70,7 @@ export const perReplicaBatch: Remedy<Facts> = {
       edits,
       effect: outcome.effect,
       cost: rows + outcome.cost,
-      untried: untriedStrategy(program, model)
+      ...circumstances(model, incident)
     };
   }
 };
@@ -102,7 +103,8 @@ export const stateless: Remedy<Facts> = {
   name: 'stateless',
   title: 'Make the layer stateless',
   givesUpNothing: false,
-  plan({ model }, { program }) {
+  plan({ model }, incident) {
+    const { program } = incident;
     const { keras, layers, declarations, isSplittable } = model;
     if (layers.length === 0) {
       return undefined;
@@ -115,7 +117,7 @@ export const stateless: Remedy<Facts> = {
     ];
     const cost =
       'The model forgets everything between batches, so it can learn only from within one window.';
-    return { edits, cost, effect: 'changes-results', untried: untriedStrategy(program, model) };
+    return { edits, cost, effect: 'changes-results', ...circumstances(model, incident) };
   }
 };
 
@@ -187,9 +189,14 @@ function guardResets(program: Program, layers: readonly Node[]): Edit[] {
   });
 }
 
-function untriedStrategy(program: Program, { makers }: StatefulModel): string | undefined {
+function circumstances(
+  { makers, scopes }: StatefulModel,
+  { program, message }: Incident
+): Pick<Plan, 'restart' | 'untried'> {
   const kind = makers
     .map(maker => kindOf(program, maker))
     .find(name => !/Mirrored|OneDevice/.test(name));
-  return kind && `with ${kind}`;
+  // The traceback keeps a library's failed actors alive, as Orca's, and new ones wait for their CPUs.
+  const restart = message.wrappers.length > 0 && scopes.length === 0;
+  return { restart, untried: kind && `with ${kind}` };
 }

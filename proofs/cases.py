@@ -1,0 +1,48 @@
+"""The broken notebooks in `cases/`, each with what to expect under `metadata.proof`."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from proofs.stacks import ROOT
+
+CASES = ROOT / "proofs/cases"
+RECORDS = ROOT / "proofs/records"
+
+
+@dataclass(frozen=True)
+class Case:
+    """One notebook on one stack."""
+
+    notebook: str
+    stack: str
+    sources: list[str]
+    pitfall: str
+    symptom: str
+    workers: int
+    reference: dict[str, str] | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.notebook}@{self.stack}"
+
+
+def load_cases() -> list[Case]:
+    cases = []
+    for path in sorted(CASES.glob("*.ipynb")):
+        notebook: dict[str, Any] = json.loads(path.read_text())
+        proof = notebook["metadata"]["proof"]
+        sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+        cases += [
+            Case(
+                notebook=path.stem,
+                stack=stack,
+                sources=sources,
+                pitfall=proof["pitfall"],
+                symptom=symptom,
+                workers=proof.get("workers", 1),
+                reference=proof.get("reference"),
+            )
+            for stack, symptom in proof["symptoms"].items()
+        ]
+    return cases

@@ -1,0 +1,96 @@
+"""Runs cells in real kernels. It is started inside `scripts/isolated`."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+Json = dict[str, Any]
+CELL_SECONDS = 300
+
+
+class Kernels:
+    """One kernel for each worker. All run the same cells, and differ in WORKER_INDEX."""
+
+    def __init__(self, python: Path, workers: int, folder: Path) -> None:
+        spec = folder / "kernels/proof"
+        spec.mkdir(parents=True)
+        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        (spec / "kernel.json").write_text(json.dumps({"argv": argv, "language": "python"}))
+        specs = KernelSpecManager(kernel_dirs=[str(spec.parent)])
+        (folder / "work").mkdir()
+
+        self._managers = []
+        for index in range(workers):
+            manager = KernelManager(kernel_name="proof", kernel_spec_manager=specs)
+            manager.start_kernel(cwd=folder / "work", env=_variables(python, folder, index))
+            self._managers.append(manager)
+        self._clients = [manager.client() for manager in self._managers]
+        for client in self._clients:
+            client.start_channels()
+            client.wait_for_ready(timeout=CELL_SECONDS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        for client, manager in zip(self._clients, self._managers, strict=True):
+            client.stop_channels()
+            manager.shutdown_kernel(now=True)
+
+    def run(self, source: str) -> list[Json]:
+        """Run a cell on all workers at once, and return each one's count and outputs."""
+        with ThreadPoolExecutor(len(self._clients)) as pool:
+            return list(pool.map(lambda client: _execute(client, source), self._clients))
+
+    def probe(self, source: str) -> Json:
+        """Ask the extension's own probe for the environment."""
+        expression = f"(lambda names: (exec({source!r}, names), names['describe']())[1])({{}})"
+        code = f"print(__import__('json').dumps({expression}))"
+        outputs = _execute(self._clients[0], code, store_history=False)["outputs"]
+        environment: Json = json.loads(outputs[-1]["text"])
+        return environment
+
+
+def _variables(python: Path, home: Path, worker: int) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")}
+    return inherited | {
+        "PATH": f"{python.parent}:/usr/bin:/bin",
+        "HOME": str(home),
+        "RAY_TMPDIR": str(home),
+        "LANG": "C.UTF-8",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "OMP_NUM_THREADS": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+        "WORKER_INDEX": str(worker),
+    }
+
+
+def _execute(client: Any, source: str, *, store_history: bool = True) -> Json:
+    outputs: list[Json] = []
+
+    def keep(message: Json) -> None:
+        kind, content = message["msg_type"], message["content"]
+        if kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
+            outputs[-1]["text"] += content["text"]
+        elif kind in ("stream", "error"):
+            outputs.append({"output_type": kind, **content})
+
+    reply = client.execute_interactive(
+        source,
+        timeout=CELL_SECONDS,
+        output_hook=keep,
+        allow_stdin=False,
+        store_history=store_history,
+    )
+    return {"execution_count": reply["content"].get("execution_count"), "outputs": outputs}

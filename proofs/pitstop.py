@@ -1,0 +1,38 @@
+"""Asks the built `pitstop` command, as a user would."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from proofs.kernels import Json
+from proofs.stacks import ROOT
+
+
+def explain(cells: list[Json], environment: Json) -> list[Json]:
+    """Return the findings for a notebook with these cells."""
+    findings: list[Json] = _run(cells, environment, "explain")[0]["findings"]
+    return findings
+
+
+def fix(cells: list[Json], environment: Json, fix_id: str) -> list[str]:
+    """Return the cells' sources after a fix."""
+    notebook = _run(cells, environment, "fix", "--fix", fix_id)[1]
+    return [cell["source"] for cell in notebook["cells"]]
+
+
+def _run(cells: list[Json], environment: Json, command: str, *options: str) -> tuple[Json, Json]:
+    with tempfile.TemporaryDirectory() as folder:
+        notebook = Path(folder, "case.ipynb")
+        notebook.write_text(json.dumps({"cells": [{"cell_type": "code"} | cell for cell in cells]}))
+        arguments = [command, str(notebook), "--format", "json", "--environment", "-", *options]
+        result = subprocess.run(
+            ["node", str(ROOT / "jupyterlab_pitstop/cli.mjs"), *arguments],
+            input=json.dumps(environment),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if result.stderr:
+            raise RuntimeError(result.stderr)
+        return json.loads(result.stdout), json.loads(notebook.read_text())

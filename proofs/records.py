@@ -1,0 +1,43 @@
+"""Stores what the proofs saw, for jest to replay and for cards to cite."""
+
+import json
+import re
+from collections import defaultdict
+
+from proofs.cases import RECORDS, Case, load_cases
+from proofs.kernels import Json
+from proofs.stacks import ROOT, python_of
+
+
+def store(case: Case, record: str) -> None:
+    """Write a record, with neutral paths in the place of this machine's."""
+    prefix = python_of(case.stack).parent.parent
+    base = python_of(case.stack).resolve().parent.parent
+    for path in (prefix, base):
+        record = record.replace(str(path), "/opt/env")
+        record = record.replace(str(path).lstrip("/"), "opt/env")
+    record = re.sub(r"/tmp/proof-\w+", "/home/user", record)
+    RECORDS.mkdir(exist_ok=True)
+    (RECORDS / f"{case.name}.json").write_text(json.dumps(json.loads(record), indent=1) + "\n")
+
+
+def write_proven() -> None:
+    """List for each fix the versions on which it is proven, and drop records without a case."""
+    names = {case.name for case in load_cases()}
+    proven = defaultdict(set)
+    for path in RECORDS.glob("*.json"):
+        if path.stem not in names:
+            path.unlink()
+            continue
+        record = json.loads(path.read_text())
+        for fix_id in record["fixes"]:
+            proven[fix_id].add(_versions(record["environment"]["packages"]))
+    table = {fix_id: [text for _, text in sorted(proven[fix_id])] for fix_id in sorted(proven)}
+    (ROOT / "src/pitfalls/proven.json").write_text(json.dumps(table, indent=2) + "\n")
+
+
+def _versions(packages: Json) -> tuple[tuple[int, ...], str]:
+    text = f"TensorFlow {packages['tensorflow']}"
+    if (packages["keras"] or "").startswith("3"):
+        text += f", Keras {packages['keras']}"
+    return tuple(map(int, re.findall(r"\d+", text))), text
