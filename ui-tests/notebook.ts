@@ -1,0 +1,120 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, type IJupyterLabPageFixture, test as base } from '@jupyterlab/galata';
+
+/** Long enough for TensorFlow to load and train on a slow machine. */
+export const TRAINING = { timeout: 180_000 };
+
+export function readJson(path: string) {
+  return JSON.parse(readFileSync(join(__dirname, '..', path), 'utf8'));
+}
+
+/** One notebook in the browser. Cells count from 1, as on the cards. */
+export class NotebookPage {
+  constructor(
+    readonly page: IJupyterLabPageFixture,
+    readonly folder: string
+  ) {}
+
+  /** Opens a notebook whose cells are sources, or objects as in an `.ipynb`. */
+  async open(cells: (string | object)[], kernel: 'kernel' | 'no kernel' = 'kernel') {
+    const notebook = {
+      cells: cells.map((cell, index) => {
+        const given: any = typeof cell === 'string' ? { source: cell } : cell;
+        const code = given.cell_type === 'markdown' ? {} : { outputs: [], execution_count: null };
+        return { cell_type: 'code', id: `cell-${index + 1}`, metadata: {}, ...code, ...given };
+      }),
+      metadata: { kernelspec: { name: 'python3', display_name: 'Python 3', language: 'python' } },
+      nbformat: 4,
+      nbformat_minor: 5
+    };
+    const path = `${this.folder}/notebook.ipynb`;
+    await this.page.contents.uploadContent(JSON.stringify(notebook), 'text', path);
+    await this.page.evaluate(
+      async ({ path, hasKernel }) => {
+        const panel: any = await window.jupyterapp.commands.execute('docmanager:open', {
+          path,
+          kernelPreference: hasKernel ? undefined : { shouldStart: false }
+        });
+        await panel.context.ready;
+        await panel.sessionContext.ready;
+        await (hasKernel ? panel.sessionContext.session.kernel.info : undefined);
+        await (hasKernel ? undefined : panel.sessionContext.shutdown());
+      },
+      { path, hasKernel: kernel === 'kernel' }
+    );
+  }
+
+  cell(number: number) {
+    return this.page.locator('.jp-NotebookPanel:visible .jp-Cell').nth(number - 1);
+  }
+
+  card(number: number) {
+    return this.cell(number).locator('.jp-Pitstop-card');
+  }
+
+  output(number: number) {
+    return this.cell(number).locator('.jp-OutputArea');
+  }
+
+  /** Presses a button of the named fix, or else of the best. */
+  async press(number: number, name: string, fix?: string) {
+    const fixes = this.card(number).locator(fix ? `[data-fix$="/${fix}"]` : '[data-fix]');
+    await fixes.first().getByRole('button', { name, exact: true }).click();
+  }
+
+  /** Calls a function with the notebook's panel, in the page. */
+  withPanel<T>(action: (panel: any, value: any) => T, value?: unknown): Promise<T> {
+    return this.page.evaluate(
+      `(${action})(window.jupyterapp.shell.currentWidget, ${JSON.stringify(value)})`
+    );
+  }
+
+  sources() {
+    return this.withPanel<string[]>(panel =>
+      [...panel.model.cells].map(cell => cell.sharedModel.getSource())
+    );
+  }
+
+  counts() {
+    return this.withPanel<(number | null)[]>(panel =>
+      [...panel.model.cells].map(cell => cell.executionCount ?? null)
+    );
+  }
+
+  async command(id: string, number: number) {
+    await this.withPanel((panel, index) => {
+      panel.content.deselectAll();
+      panel.content.activeCellIndex = index;
+    }, number - 1);
+    await this.page.evaluate(async id => void (await window.jupyterapp.commands.execute(id)), id);
+  }
+
+  async run(...numbers: number[]) {
+    for (const number of numbers) {
+      await this.command('notebook:run-cell', number);
+    }
+  }
+
+  /** Checks that the cell prints falling losses, and that its card has gone. */
+  async expectTraining(number: number) {
+    await expect(this.output(number)).toContainText('Losses: [', TRAINING);
+    const [, list] = /Losses: \[([^\]]+)\]/.exec(await this.output(number).innerText())!;
+    const losses = list!.trim().split(/\s+/).map(Number);
+    expect(losses.at(-1)).toBeLessThan(losses[0]!);
+    await expect(this.card(number)).toHaveCount(0);
+  }
+}
+
+export const test = base.extend<{ notebook: NotebookPage }>({
+  notebook: async ({ page, tmpPath }, use) => {
+    const complaints: string[] = [];
+    page.on('console', message => {
+      if (message.type() === 'error' && /pitstop/i.test(message.text())) {
+        complaints.push(message.text());
+      }
+    });
+    await use(new NotebookPage(page, tmpPath));
+    expect(complaints).toEqual([]);
+  }
+});

@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { defineConfig } from '@playwright/test';
+
+// Without one on PATH, Playwright takes the Chromium that `scripts/chromium` had it download.
+const executablePath = ['chromium', 'chromium-browser', 'google-chrome']
+  .flatMap(name => (process.env.PATH ?? '').split(delimiter).map(folder => join(folder, name)))
+  .find(path => existsSync(path));
+
+export default defineConfig({
+  outputDir: 'test-results',
+  timeout: 120_000,
+  expect: { timeout: 20_000 },
+  workers: 1,
+  forbidOnly: Boolean(process.env.CI),
+  reporter: 'list',
+  projects: [
+    { name: 'tests', testMatch: '*.spec.ts' },
+    { name: 'screenshots', testMatch: 'screenshots.ts' }
+  ],
+  use: {
+    baseURL: 'http://127.0.0.1:8899',
+    viewport: { width: 1200, height: 1000 },
+    screenshot: 'only-on-failure',
+    launchOptions: { executablePath, args: ['--disable-background-networking'] }
+  },
+  webServer: {
+    command: 'jupyter lab --config jupyter_server_config.py',
+    url: 'http://127.0.0.1:8899/lab',
+    timeout: 120_000,
+    stderr: 'ignore'
+  }
+});
