@@ -81,10 +81,10 @@ function findPitfall(
     const diagnosis = pitfall.diagnose(incident);
     if (diagnosis) {
       const { id, title, severity, explanation, doesNotHelp, links } = pitfall;
-      const { cause, steps, notes = [], isMended = false } = diagnosis;
+      const { cause, steps, notes = [], isMended = false, alternative } = diagnosis;
       return {
         ...sightingOf(incident, diagnosis.at),
-        ...{ pitfall: id, title, severity, cause, notes, steps, isMended },
+        ...{ pitfall: id, title, severity, cause, notes, steps, isMended, alternative },
         ...{ explanation, doesNotHelp, links },
         fixes: buildFixes(pitfall, diagnosis, incident, catalog)
       };

@@ -55,6 +55,8 @@ export interface Finding extends Sighting {
   /** Best first. */
   fixes: Fix[];
   steps: string[];
+  /** The strategy on which to open the planner. */
+  alternative?: string;
   /** Whether the source holds a remedy already, and the cell only waits for a re-run. */
   isMended: boolean;
   explanation: string;

@@ -1,7 +1,8 @@
-import { type CellChange, type Edit, toChange, UnsafeEdit } from './edits/edit';
+import { changesOf, editedProgram } from './edits/apply';
+import { UnsafeEdit } from './edits/edit';
 import type { Fix } from './finding';
 import { type Catalog, type Diagnosis, fixId, type Incident, type Pitfall } from './pitfall';
-import { Program } from './python/program';
+
 import { cellsToRerun } from './python/rerun';
 
 /** The fixes that can be built safely for this notebook, best first. */
@@ -59,26 +60,4 @@ export function buildFixes(
       throw error;
     }
   });
-}
-
-function changesOf(program: Program, edits: readonly Edit[]): CellChange[] {
-  return program.cells.flatMap((cell, index) => {
-    const own = edits.filter(edit => edit.cell.id === cell.id);
-    return own.length > 0 ? [toChange(cell, index + 1, own)] : [];
-  });
-}
-
-/** The program after the changes. Every changed cell must parse, before and after. */
-function editedProgram(program: Program, changes: readonly CellChange[]): Program {
-  const sources = new Map(changes.map(change => [change.cellId, change.after]));
-  const cells = program.cells.map(cell => ({
-    ...cell,
-    source: sources.get(cell.id) ?? cell.source
-  }));
-  const edited = new Program(cells, program.parser, program);
-  const both = [...program.parsedCells, ...edited.parsedCells];
-  if (both.some(parsed => parsed.hasError && sources.has(parsed.root.cell.id))) {
-    throw new UnsafeEdit('a cell does not parse');
-  }
-  return edited;
 }

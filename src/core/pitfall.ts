@@ -22,6 +22,12 @@ export interface Incident {
   trail: readonly Span[];
 }
 
+/** An incident in which nothing has run, for reading the source alone. */
+export function beforeRunning(program: Program, environment: Environment): Incident {
+  const message = { text: '', frames: [], wrappers: [], worker: '', outputLine: 0 };
+  return { message, chain: [], failure: [], program, environment, trail: [] };
+}
+
 /** A pitfall's account of an incident. A pitfall extends it with what its fixes need. */
 export interface Diagnosis {
   /** The cause in a sentence or two, with this notebook's names and numbers. */
@@ -32,6 +38,8 @@ export interface Diagnosis {
   steps: string[];
   /** What to know even where there is a fix. */
   notes?: string[];
+  /** A strategy that does not have this pitfall, on which the card opens the planner. */
+  alternative?: Outlook['strategy'];
   /** True where the source shows the remedy already, so that only the output is out of date. */
   isMended?: boolean;
 }
@@ -58,6 +66,23 @@ export interface Remedy<D extends Diagnosis> {
   plan(diagnosis: D, incident: Incident): Plan | undefined;
 }
 
+/** A notebook that is about to train under a strategy. */
+export interface Outlook {
+  program: Program;
+  environment: Environment;
+  strategy: 'mirrored' | 'multiworker' | 'horovod' | 'ddp';
+}
+
+/** A pitfall that it would meet. An error blocks the strategy, and a warning is disclosed. */
+export interface Foresight {
+  cause: string;
+  at?: Span;
+  /** The names of the remedies with which the strategy works, best first. */
+  remedies: string[];
+  /** Whether the first of them is simply a part of converting, so that nothing is blocked. */
+  isRoutine?: boolean;
+}
+
 export interface Pitfall<D extends Diagnosis = Diagnosis> {
   id: string;
   title: string;
@@ -72,6 +97,10 @@ export interface Pitfall<D extends Diagnosis = Diagnosis> {
   anchors: string[];
   /** Undefined where the incident is something else, or holds too little to tell. */
   diagnose(incident: Incident): D | undefined;
+  /** For the planner: whether a notebook would meet this under a strategy. */
+  foresee?(outlook: Outlook): Foresight | undefined;
+  /** What the remedies need, read from a notebook that has the strategy and has not yet failed. */
+  inspect?(incident: Incident): D | undefined;
   /** Best first. */
   remedies: Remedy<D>[];
 }

@@ -1,5 +1,7 @@
 import type { Catalog } from '../core/pitfall';
 import { multiworkerFit } from './keras/multiworker-fit';
+import { pydatasetViews } from './keras/pydataset-views';
+import { summedGradients } from './keras/summed-gradients';
 import provenOn from './proven.json';
 import { lazyModuleCapture } from './ray/lazy-module-capture';
 import { collectiveUnknownShape } from './tensorflow/collective-unknown-shape';
@@ -12,7 +14,9 @@ export const catalog: Catalog = {
     collectiveUnknownShape,
     daisyChainWhileLoop,
     multiworkerFit,
-    lazyModuleCapture
+    lazyModuleCapture,
+    summedGradients,
+    pydatasetViews
   ],
   provenOn
 };

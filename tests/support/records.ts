@@ -12,7 +12,10 @@ function readAll(folder: string): [string, any][] {
 
 /** The broken notebooks, and what the real frameworks did with them, by name. */
 export const cases = new Map(readAll('cases'));
-export const records = new Map(readAll('records'));
+export const conversions = new Map(readAll('conversions'));
+const all = readAll('records');
+export const records = new Map(all.filter(([, record]) => record.fixes));
+export const conversionRecords = new Map(all.filter(([, record]) => record.conversion));
 
 /** All that a record's broken run printed, as a job's log would hold it. */
 export function logOf(name: string): string {

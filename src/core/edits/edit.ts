@@ -6,7 +6,14 @@ export interface Edit extends Span {
 }
 
 /** Thrown where an edit could break or lose something. The fix that needs it is not offered. */
-export class UnsafeEdit extends Error {}
+export class UnsafeEdit extends Error {
+  constructor(
+    message: string,
+    readonly at?: Span
+  ) {
+    super(message);
+  }
+}
 
 /** All that a fix does to one cell. */
 export interface CellChange {
@@ -18,6 +25,8 @@ export interface CellChange {
   after: string;
   /** Ranges of `before`, in order and without overlap. */
   edits: { start: number; end: number; text: string }[];
+  /** For a new code cell, the id of the old cell that it follows; `cell` is then that one's number. */
+  follows?: string;
 }
 
 export function insertAt(cell: Span['cell'], offset: number, text: string): Edit {

@@ -91,17 +91,18 @@ export function removeArgument(program: Program, call: Node, keyword: string): E
   return replace(program, removed, '', { cell, start, end });
 }
 
-/** Divides an expression, in brackets where it needs them. */
-export function floorDivide(node: Node, divisor: string): Edit[] {
+/** Multiplies or divides an expression, in brackets where it needs them. */
+export function scale(node: Node, operator: '*' | '/' | '//', factor: string): Edit[] {
   const isAtom = node.is(
     'identifier',
     'integer',
+    'float',
     'attribute',
     'subscript',
     'call',
     'parenthesized_expression'
   );
   return isAtom
-    ? [insertAt(node.cell, node.end, ` // ${divisor}`)]
-    : wrap(node, '(', `) // ${divisor}`);
+    ? [insertAt(node.cell, node.end, ` ${operator} ${factor}`)]
+    : wrap(node, '(', `) ${operator} ${factor}`);
 }

@@ -40,6 +40,39 @@ export function insertAtTop(definition: Node, lines: readonly string[]): Edit {
   return insertBefore(statement, lines);
 }
 
+/** Adds lines after the statement that holds a node. */
+export function insertAfter(node: Node, lines: readonly string[]): Edit {
+  const statement = node.statement();
+  const end = lineEnd(statement.cell.source, statement.end);
+  return insertAt(statement.cell, end, `\n${layOut(lines, indentOf(statement), statement)}`);
+}
+
+/** Indents a run of statements under new lines such as `with a:`, and may end the block with more. */
+export function nest(
+  statements: readonly Node[],
+  header: readonly string[],
+  footer: readonly string[] = []
+): Edit[] {
+  const [first, last] = [statements[0], statements.at(-1)];
+  if (!first || !last) {
+    return [];
+  }
+  const { cell } = first;
+  const [indent, unit] = [indentOf(first), indentUnit(first)];
+  const strings = statements.flatMap(statement => statement.find('string'));
+  const start = lineStart(cell.source, first.start);
+  const end = lineEnd(cell.source, last.end);
+  const starts = [...cell.source.slice(start, end).matchAll(/^(?=.*\S)/gm)]
+    .map(match => start + match.index)
+    // A line within a string is part of its value.
+    .filter(offset => !strings.some(text => text.start < offset && offset < text.end));
+  return [
+    insertAt(cell, start, `${layOut(header, indent, first)}\n`),
+    ...starts.map(offset => insertAt(cell, offset, unit)),
+    ...(footer.length > 0 ? [insertAt(cell, end, `\n${layOut(footer, indent, first)}`)] : [])
+  ];
+}
+
 /** Makes the statement that holds a node conditional. */
 export function guard(node: Node, condition: string): Edit {
   const statement = node.statement();
@@ -84,14 +117,14 @@ export function provideModule(program: Program, module: string, alias: string, a
 export function provideFunction(
   program: Program,
   wanted: string,
-  rest: readonly [string, ...string[]],
+  rest: readonly string[],
   uses: readonly Node[]
 ): Provided {
   const [first] = [...uses].sort((a, b) => (program.precedes(a, b) ? -1 : 1));
   if (!first || !uses.every(use => program.inSameModule(use, first))) {
     throw new UnsafeEdit('the uses are not in one program');
   }
-  const [signature, ...body] = rest;
+  const [signature = '', ...body] = rest;
   const linesFor = (name: string): string[] => [`def ${name}${signature}`, ...body];
   const words = (text: string): string => text.replace(/\s+/g, '');
   const [known] = program.bindingsOf(first, wanted);
@@ -106,7 +139,7 @@ export function provideFunction(
   return { name, edits: [insertBefore(first.topStatement(), [...linesFor(name), ''])] };
 }
 
-function freshName(program: Program, wanted: string): string {
+export function freshName(program: Program, wanted: string): string {
   let name = wanted;
   for (let number = 2; program.usesName(name); number++) {
     name = `${wanted}_${number}`;
@@ -115,12 +148,13 @@ function freshName(program: Program, wanted: string): string {
 }
 
 /** The indent of a statement that starts its line, as it does after `%time`. */
-function indentOf({ cell, start }: Node): string {
+function indentOf(statement: Node): string {
+  const { cell, start } = statement;
   const indent = /^([ \t]*)(?:%time +)?$/.exec(
     cell.source.slice(lineStart(cell.source, start), start)
   )?.[1];
   if (indent === undefined) {
-    throw new UnsafeEdit('the statement does not start a line');
+    throw new UnsafeEdit('the statement does not start a line', statement);
   }
   return indent;
 }

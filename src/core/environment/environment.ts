@@ -5,8 +5,18 @@ const count = v.pipe(v.number(), v.integer(), v.minValue(0));
 
 const schema = v.object({
   gpus: v.nullish(
-    v.array(v.object({ name: v.nullish(v.string()), memoryMiB: v.nullish(v.number()) }))
+    v.array(
+      v.object({
+        name: v.nullish(v.string()),
+        memoryMiB: v.nullish(v.number()),
+        uuid: v.nullish(v.string())
+      })
+    )
   ),
+  /** Why `gpus` is unknown, such as a broken driver. */
+  gpuProblem: v.nullish(v.string()),
+  /** The sizes of the models that the kernel holds, by their names. */
+  models: v.nullish(v.record(v.string(), v.object({ parameters: count, trainable: count }))),
   cpus: v.nullish(count),
   nodes: v.nullish(count),
   platform: v.nullish(v.picklist(['linux', 'windows', 'macos'])),

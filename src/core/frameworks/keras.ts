@@ -4,10 +4,13 @@ import { type Environment, isAtLeast, versionOf } from '../environment/environme
 import type { Incident, Plan } from '../pitfall';
 import { overlaps } from '../cell';
 import { flowOf } from '../python/flow';
-import { callsOf, isCallOf } from '../python/imports';
+import { reachable } from '../collections';
+import { variableOf } from '../environment/variables';
+import { constantOf } from '../python/values';
+import { callsOf, importedNames, isCallOf, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
-import { argument, calleeName, type Node } from '../python/syntax';
+import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
 
 const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
 
@@ -21,9 +24,74 @@ export function failedModelCall({ program, trail, failedCell }: Incident): Node 
       flowOf(program).targetsOf(call).length === 0
   );
   const onTrail = trail.flatMap(line => calls.filter(call => overlaps(line, call))).at(-1);
-  const fits = calls.filter(call => calleeName(call) === 'fit');
+  const known = fitCalls(program);
+  const fits = known.length > 0 ? known : calls.filter(call => calleeName(call) === 'fit');
   const inFailedCell = fits.find(call => call.cell.id === failedCell?.id);
   return onTrail ?? inFailedCell ?? (fits.length === 1 ? fits[0] : undefined);
+}
+
+const MODEL =
+  /^keras\.(?:(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model|model_from_json)|applications\.(?:\w+\.)?[A-Z]\w+)$/;
+
+/** Whether a call makes an object of one of these classes, or of the notebook's own subclass. */
+export function makes(program: Program, call: Node, api: RegExp): boolean {
+  const callee = call.is('call') ? call.child('function') : undefined;
+  const classes = reachable(callee ? [callee] : [], node =>
+    node.is('class_definition')
+      ? (node.child('superclasses')?.children ?? [])
+      : flowOf(program)
+          .originsOf(node)
+          .filter(origin => origin.is('class_definition'))
+  );
+  return classes.some(node => refersTo(program, node, api));
+}
+
+export function isKerasModel(program: Program, node: Node): boolean {
+  return (
+    flowOf(program)
+      .originsOf(node)
+      .some(origin => makes(program, origin, MODEL)) ||
+    program.calls.some(
+      call => calleeName(call) === 'compile' && receiverOf(call)?.text === node.text
+    )
+  );
+}
+
+/** The calls of a Keras model's `fit`, as against those of scikit-learn. */
+export function fitCalls(program: Program): Node[] {
+  return program.calls.filter(call => {
+    const model = /^fit(?:_generator)?$/.test(calleeName(call)) ? receiverOf(call) : undefined;
+    return model !== undefined && isKerasModel(program, model);
+  });
+}
+
+/** Which Keras the notebook's code gets. The variable redirects `tf.keras`, never `import keras`. */
+export function kerasGeneration(program: Program, environment: Environment): 2 | 3 | undefined {
+  const names = program.calls.flatMap(call =>
+    importedNames(program, call.child('function') ?? call)
+  );
+  const uses = (pattern: RegExp): boolean => names.some(name => pattern.test(name));
+  const from = (isNew?: boolean): 2 | 3 | undefined =>
+    isNew === undefined ? undefined : isNew ? 3 : 2;
+  const isNew =
+    isAtLeast(environment, 'keras', '3') ?? isAtLeast(environment, 'tensorflow', '2.16');
+  if (uses(/^keras\./)) {
+    return from(isNew);
+  }
+  const isLegacy = /^(?:1|true|True)$/.test(
+    variableOf(program, environment, 'TF_USE_LEGACY_KERAS')?.value ?? ''
+  );
+  if (uses(/^tensorflow\.(?:\w+\.)*keras\./)) {
+    return isLegacy ? 2 : from(isAtLeast(environment, 'tensorflow', '2.16') ?? isNew);
+  }
+  return uses(/^tf_keras\./) ? 2 : undefined;
+}
+
+/** The calls that make a recurrent layer with state. */
+export function statefulLayers(program: Program): Node[] {
+  return callsOf(program, /^keras\.layers\./).filter(
+    call => constantOf(program, argument(call, 'stateful')) === true
+  );
 }
 
 /** The place where a model's input fixes the size of a batch. */

@@ -16,25 +16,44 @@ export interface Entered {
 
 /** Every `with` under which a node can run, through the calls of the functions around it. */
 export function contextsOf(program: Program, node: Node): Entered[] {
-  const paths = new Map<Node, Node[]>([[node, []]]);
-  const entered: Entered[] = [];
-  for (const [place, via] of paths) {
+  return routesTo(program, node).flatMap(([place = node, ...inner]) =>
+    blocksAround(place, 'with_statement')
+      .flatMap(managersOf)
+      .map(manager => ({ manager, via: [place, ...inner].slice(0, -1) }))
+  );
+}
+
+/** For a node, and for each call that can lead to it, the chain of calls from there to the node. */
+export function routesTo(program: Program, node: Node): Node[][] {
+  const routes = new Map<Node, Node[]>([[node, [node]]]);
+  for (const [place, route] of routes) {
     const owner = functionAround(place);
-    for (const block of place.ancestors()) {
-      if (block === owner) {
-        break;
-      }
-      if (block.field === 'body' && block.parent?.is('with_statement')) {
-        entered.push(...managersOf(block.parent).map(manager => ({ manager, via })));
-      }
-    }
     for (const call of owner ? entriesTo(program, owner) : []) {
-      if (!paths.has(call)) {
-        paths.set(call, [call, ...via]);
+      if (!routes.has(call)) {
+        routes.set(call, [call, ...route]);
       }
     }
   }
-  return entered;
+  return [...routes.values()];
+}
+
+/** The statements of these types whose bodies hold a node, within its function, innermost first. */
+export function blocksAround(node: Node, ...types: string[]): Node[] {
+  const owner = functionAround(node);
+  return node
+    .ancestors()
+    .flatMap(block => (block.field === 'body' && block.parent?.is(...types) ? block.parent : []))
+    .filter(statement => functionAround(statement) === owner);
+}
+
+/** The calls that run when a statement does, those in the notebook's own functions included. */
+export function callsRunBy(program: Program, statement: Node): Node[] {
+  const flow = flowOf(program);
+  const own = (code: Node, owner?: Node): Node[] =>
+    code.find('call').filter(call => functionAround(call) === owner);
+  return reachable(own(statement, functionAround(statement)), call =>
+    flow.targetsOf(call).flatMap(target => own(target, target))
+  );
 }
 
 function managersOf(statement: Node): Node[] {

@@ -128,6 +128,19 @@ class Flow {
 
   private _valuesOf(binding: Binding, read: Node, via: readonly Node[]): Node[] {
     const { kind, scope, value, name } = binding;
+    const { parent } = binding.node;
+    if (parent?.is('augmented_assignment')) {
+      return [read, ...parent.children.filter(operand => operand.field !== 'operator')];
+    }
+    const unpacked = unpackedFrom(binding);
+    if (unpacked && !this._pending.has(binding.node) && this._pending.size <= 50) {
+      this._pending.add(binding.node);
+      const items = this.originsOf(unpacked, via).map(
+        origin => itemOf(origin, parent?.children.indexOf(binding.node)) ?? read
+      );
+      this._pending.delete(binding.node);
+      return items;
+    }
     if (kind !== 'parameter' || !scope) {
       return [value ?? read];
     }
@@ -175,6 +188,16 @@ export function rayTarget(call: Node): Node | undefined {
   return receiver?.is('call') && calleeName(receiver) === 'options'
     ? receiverOf(receiver)
     : receiver;
+}
+
+/** The `f()` of `a, b = f()`. */
+export function unpackedFrom({ node: { parent }, value }: Binding): Node | undefined {
+  const isPlain =
+    parent?.is('pattern_list', 'tuple_pattern') &&
+    !parent.children.some(each => each.is('list_splat_pattern'));
+  return !value && isPlain && parent?.parent?.is('assignment')
+    ? assignedValue(parent.parent)
+    : undefined;
 }
 
 function returnedBy(definition: Node): Node[] {

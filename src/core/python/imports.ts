@@ -66,6 +66,7 @@ export function aliasAt(program: Program, module: string, at: Node): string | un
   return program.imports
     .filter(({ imported }) => imported === module)
     .map(({ name }) => name)
+    .reverse()
     .find(name => {
       const bindings = program.bindingsOf(at, name);
       return (

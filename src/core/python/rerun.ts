@@ -4,7 +4,7 @@ import { reachable } from '../collections';
 import { MAIN } from './magics';
 import type { ParsedCell } from './parser';
 import type { Program } from './program';
-import { calleeName, functionAround, type Node, receiverOf } from './syntax';
+import { calleeName, functionAround, type Node, receiverOf, rootName } from './syntax';
 
 /** Methods that add to their object, so that a second run would add twice. */
 const ACCUMULATES = /^(?:add|append|extend|insert|add_hparam)$/;
@@ -93,13 +93,4 @@ function effectsOf(program: Program, cell: ParsedCell): Effects {
     grows: new Set(grown.filter(name => isData(name) && isInherited(name)).map(name => name.text)),
     defersReads: !reads.every(runsNow)
   };
-}
-
-/** The `a` of `a.b[0].c`. */
-function rootName(node: Node | undefined): Node[] {
-  let root = node;
-  while (root?.is('attribute', 'subscript')) {
-    root = root.child('object') ?? root.child('value');
-  }
-  return root?.is('identifier') ? [root] : [];
 }

@@ -148,3 +148,12 @@ export function methodsOf(definition: Node): Node[] {
 export function definedName(definition: Node): string {
   return definition.child('name')?.text ?? 'lambda';
 }
+
+/** The `a` of `a.b[0].c`. */
+export function rootName(node: Node | undefined): Node[] {
+  let root = node;
+  while (root?.is('attribute', 'subscript')) {
+    root = root.child('object') ?? root.child('value');
+  }
+  return root?.is('identifier') ? [root] : [];
+}

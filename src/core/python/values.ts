@@ -1,10 +1,10 @@
 /** What the source tells about a value without running it. */
 
-import { agreed, reachable } from '../collections';
-import { flowOf } from './flow';
+import { agreed, isDefined, reachable } from '../collections';
+import { flowOf, unpackedFrom } from './flow';
 import { type Constant, literalOf } from './literals';
 import type { Program } from './program';
-import type { Node } from './syntax';
+import { type Node, receiverOf } from './syntax';
 
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
   '+': (a, b) => a + b,
@@ -71,6 +71,13 @@ export function ingredientsOf(program: Program, node: Node, via: readonly Node[]
       return [];
     }
     const parts = each.is('attribute') ? [] : each.children.filter(part => part.field !== 'name');
-    return [...parts, ...flowOf(program).originsOf(each, via)];
+    const receiver = each.is('call') ? receiverOf(each) : undefined;
+    const origins = flowOf(program).originsOf(each, via);
+    // Where a part of an unpacked value cannot be followed, it is made of the whole.
+    const wholes =
+      each.is('identifier') && origins.includes(each)
+        ? program.bindingsOf(each).map(unpackedFrom)
+        : [];
+    return [...parts, receiver, ...wholes, ...origins].filter(isDefined);
   });
 }

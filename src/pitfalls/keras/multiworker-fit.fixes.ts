@@ -170,15 +170,20 @@ function importTfKeras(program: Program, node: Node): Edit[] {
 /** It must be set before TensorFlow is imported; a worker does not inherit it from the kernel. */
 function setLegacyVariable(program: Program, workerFunction?: Node): Edit[] {
   const line = (os: string): string => `${os}.environ["TF_USE_LEGACY_KERAS"] = "1"`;
-  const first = program.imports
-    .find(({ imported, scope }) => !scope && imported?.startsWith('tensorflow'))
-    ?.node.topStatement();
-  const inWorker = workerFunction ? [insertAtTop(workerFunction, ['import os', line('os')])] : [];
-  if (!first) {
-    return inWorker;
-  }
-  const os = provideModule(program, 'os', 'os', first);
-  return [...os.edits, insertBefore(first, [line(os.name)]), ...inWorker];
+  const imports = program.imports
+    .filter(({ imported, scope }) => !scope && imported?.startsWith('tensorflow'))
+    .map(({ node }) => node.topStatement());
+  // A file that the notebook writes is a program of its own.
+  const firsts = imports.filter(
+    each => imports.find(other => program.inSameModule(each, other)) === each
+  );
+  return [
+    ...firsts.flatMap(first => {
+      const os = provideModule(program, 'os', 'os', first);
+      return [...os.edits, insertBefore(first, [line(os.name)])];
+    }),
+    ...(workerFunction ? [insertAtTop(workerFunction, ['import os', line('os')])] : [])
+  ];
 }
 
 export const mirrored: Remedy<Facts> = {

@@ -1,7 +1,12 @@
 import { overlaps } from '../../core/cell';
-import { isAtLeast } from '../../core/environment/environment';
+import { isAtLeast, versionOf } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
-import { failedModelCall, keras3Replication } from '../../core/frameworks/keras';
+import {
+  failedModelCall,
+  fitCalls,
+  keras3Replication,
+  kerasGeneration
+} from '../../core/frameworks/keras';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Incident, Pitfall } from '../../core/pitfall';
 import { quoted } from '../../core/text';
@@ -44,6 +49,35 @@ export const multiworkerFit: Pitfall<Facts> = {
   anchors: ['Attempt to convert a value', 'Invalid reduction dimension 0', ...MULTI_WORKER],
   remedies: [reduceAdapter, tfKeras, mirrored],
 
+  foresee({ program, environment, strategy }) {
+    const [at] = fitCalls(program);
+    if (
+      !at ||
+      strategy !== 'multiworker' ||
+      kerasGeneration(program, environment) !== 3 ||
+      isAdapted(program)
+    ) {
+      return undefined;
+    }
+    const remedies = [
+      ...(keras3Replication(environment) ? ['reduce-adapter'] : []),
+      ...(versionOf(environment, 'tf-keras') === null ? [] : ['tf-keras'])
+    ];
+    return {
+      cause: 'On Keras 3, `fit` fails under MultiWorkerMirroredStrategy, whatever its input.',
+      at,
+      remedies
+    };
+  },
+
+  inspect: ({ program, environment }) => ({
+    call: fitCalls(program)[0],
+    makers: strategiesOf(program, 'MultiWorkerMirroredStrategy'),
+    replication: keras3Replication(environment),
+    cause: '',
+    steps: []
+  }),
+
   diagnose(incident) {
     const { program, message, environment } = incident;
     const isBatch = WHOLE_BATCH.test(message.text);
@@ -74,6 +108,7 @@ export const multiworkerFit: Pitfall<Facts> = {
         `In ${what}, Keras 3 hands MultiWorkerMirroredStrategy ${isBatch ? 'a whole batch' : 'a scalar metric'}, ` +
         `which that strategy cannot reduce. ${blame}: every kind of input fails.`,
       at: call,
+      alternative: 'mirrored',
       call,
       makers,
       // From 3.5 on the batch fails first, so the scalar speaks for an earlier Keras.

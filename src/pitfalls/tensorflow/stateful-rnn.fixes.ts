@@ -1,5 +1,5 @@
 import { type Edit, UnsafeEdit, wrap } from '../../core/edits/edit';
-import { floorDivide, removeArgument, replace, setArgument } from '../../core/edits/expressions';
+import { removeArgument, replace, scale, setArgument } from '../../core/edits/expressions';
 import { guard, provideFunction, provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import { keras3Replication } from '../../core/frameworks/keras';
@@ -162,12 +162,12 @@ function divideAmongReplicas(program: Program, size: Node): Edit[] {
     ({ strategy }) => isDottedName(strategy) && strategy.enclosing('with_statement')?.contains(size)
   );
   if (open) {
-    return floorDivide(size, `${open.strategy.text}.num_replicas_in_sync`);
+    return scale(size, '//', `${open.strategy.text}.num_replicas_in_sync`);
   }
   const tf = provideModule(program, 'tensorflow', 'tf', size);
   return [
     ...tf.edits,
-    ...floorDivide(size, `${tf.name}.distribute.get_strategy().num_replicas_in_sync`)
+    ...scale(size, '//', `${tf.name}.distribute.get_strategy().num_replicas_in_sync`)
   ];
 }
 

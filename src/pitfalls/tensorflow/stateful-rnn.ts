@@ -1,4 +1,7 @@
 import { agreed } from '../../core/collections';
+import { isAtLeast } from '../../core/environment/environment';
+import { batchDeclarations, kerasGeneration, statefulLayers } from '../../core/frameworks/keras';
+import { numberOf } from '../../core/python/values';
 import { kindOf } from '../../core/frameworks/strategies';
 import type { Incident, Pitfall } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';
@@ -21,6 +24,10 @@ const STRATEGY_STARTED = [
   'Using MirroredStrategy with devices',
   'MultiWorkerMirroredStrategy with'
 ];
+
+const ONE_SERIES =
+  'A batch of 1 is one series whose windows must be read in order, so there is nothing to split among replicas. ' +
+  'Horovod helps only if you have several independent series.';
 
 export const statefulRnn: Pitfall<Facts> = {
   id: 'tf-stateful-rnn',
@@ -49,7 +56,34 @@ export const statefulRnn: Pitfall<Facts> = {
   remedies: [perReplicaBatch, oneDevice, stateless],
 
   diagnose: incident =>
-    REFUSED.test(incident.message.text) ? refusedByKeras2(incident) : splitOnKeras3(incident)
+    REFUSED.test(incident.message.text) ? refusedByKeras2(incident) : splitOnKeras3(incident),
+
+  foresee({ program, environment, strategy }) {
+    const [layer] = statefulLayers(program);
+    if (!layer || (strategy !== 'mirrored' && strategy !== 'multiworker')) {
+      return undefined;
+    }
+    const keras = kerasGeneration(program, environment);
+    const isOneSeries = batchDeclarations(program).some(
+      ({ size }) => numberOf(program, size) === 1
+    );
+    const cause = isOneSeries
+      ? ONE_SERIES
+      : keras === 2
+        ? `Keras 2 refuses the stateful ${quoted(calleeName(layer))} under any \`tf.distribute\` strategy.`
+        : `The stateful ${quoted(calleeName(layer))} keeps state for one replica's rows.`;
+    return {
+      cause,
+      at: layer,
+      remedies: isOneSeries ? [] : ['per-replica-batch'],
+      isRoutine: keras !== 2 && !isOneSeries
+    };
+  },
+
+  inspect(incident) {
+    const keras = kerasGeneration(incident.program, incident.environment);
+    return keras && { model: readStatefulModel(incident, keras), cause: '', steps: [] };
+  }
 };
 
 function refusedByKeras2(incident: Incident): Facts {
@@ -67,6 +101,10 @@ function refusedByKeras2(incident: Incident): Facts {
     at: layers[0] && argument(layers[0], 'stateful')?.parent,
     notes: whyNotSplit(model),
     steps: stepsFor(model),
+    alternative:
+      isAtLeast(incident.environment, 'tensorflow', '2.16') || model.batch === 1
+        ? undefined
+        : 'horovod',
     isMended: isOnOneDevice || (recurrent.length > 0 && layers.length === 0 && isDecidedElsewhere)
   };
 }
@@ -125,10 +163,7 @@ function isSplitInLog({ program, failure }: Incident, state: number, input: numb
 
 function whyNotSplit({ batch, replicas, isSplittable }: StatefulModel): string[] {
   if (batch === 1) {
-    return [
-      'A batch of 1 is one series whose windows must be read in order, so there is nothing to split among replicas. ' +
-        'Horovod helps only if you have several independent series.'
-    ];
+    return [ONE_SERIES];
   }
   const among = replicas ? `${replicas} replicas` : 'the workers';
   return isSplittable

@@ -1,0 +1,67 @@
+import { isAtLeast } from '../../core/environment/environment';
+import { kerasGeneration } from '../../core/frameworks/keras';
+import type { Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { refersTo } from '../../core/python/imports';
+import { definedName, methodsOf } from '../../core/python/syntax';
+import { reachable } from '../../core/collections';
+import { quoted } from '../../core/text';
+
+export const pydatasetViews: Pitfall = {
+  id: 'keras-pydataset-views',
+  title: "A strategy can overwrite a PyDataset's arrays",
+  severity: 'warning',
+  versions:
+    'Seen on Keras 3.15 with TensorFlow 2.19, and not on Keras 3.16 with TensorFlow 2.22. tf-keras is not affected.',
+  explanation:
+    'A slice of a NumPy array is a view, and TensorFlow uses a well-aligned one without copying it. ' +
+    'Under a strategy an op may then reuse that memory for its result, which overwrites your data in place. ' +
+    'Nothing is printed, and whether it happens depends on where the array lies in memory. Return `rows[a:b].copy()`.',
+  doesNotHelp: ['Checking one run: the next array may lie differently in memory.'],
+  links: [],
+  anchors: [],
+  remedies: [],
+  diagnose: () => undefined,
+
+  foresee({ program, environment, strategy }) {
+    if (
+      (strategy !== 'mirrored' && strategy !== 'multiworker') ||
+      kerasGeneration(program, environment) === 2 ||
+      (isAtLeast(environment, 'keras', '3.16') && isAtLeast(environment, 'tensorflow', '2.22'))
+    ) {
+      return undefined;
+    }
+    const flow = flowOf(program);
+    const returned = program.parsedCells
+      .flatMap(cell => cell.root.find('class_definition'))
+      .filter(each =>
+        each
+          .child('superclasses')
+          ?.children.some(base => refersTo(program, base, /^keras\.utils\.(?:PyDataset|Sequence)$/))
+      )
+      .flatMap(methodsOf)
+      .filter(method => definedName(method) === '__getitem__')
+      .flatMap(method => method.find('return_statement').flatMap(statement => statement.children));
+    const parts = reachable(returned, node =>
+      node.is('expression_list', 'tuple', 'dictionary', 'pair')
+        ? node.children
+        : flow.originsOf(node)
+    );
+    const at = parts.find(part => {
+      const index = part.child('subscript');
+      return (
+        index &&
+        flow
+          .originsOf(index)
+          .some(origin => origin.is('slice') || origin.child('function')?.text === 'slice')
+      );
+    });
+    return (
+      at && {
+        cause: `${quoted(at.text)} is a view, which Keras 3 can overwrite under a strategy. Return a \`.copy()\` of it.`,
+        at,
+        remedies: []
+      }
+    );
+  }
+};

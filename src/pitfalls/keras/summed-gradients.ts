@@ -1,0 +1,37 @@
+import { isAtLeast } from '../../core/environment/environment';
+import { fitCalls, keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
+import type { Pitfall } from '../../core/pitfall';
+
+export const summedGradients: Pitfall = {
+  id: 'keras-summed-gradients',
+  title: 'Early Keras 3 trains wrongly on several replicas',
+  severity: 'warning',
+  versions: 'Keras 3 before 3.8.',
+  explanation:
+    'A strategy adds up the gradients of its replicas, so each replica must divide its loss by their number. ' +
+    'Keras 3 does that only from 3.8 on. Before, `fit` with SGD on N replicas steps N times as far as on one device; Adam hides most of it. ' +
+    "Keras 3.4 does not even add them up on CPUs, and the replicas' weights drift apart. " +
+    'Nothing is printed. Upgrade Keras, or use tf-keras.',
+  doesNotHelp: ['Changing the strategy: Mirrored and MultiWorker do the same.'],
+  links: [],
+  anchors: [],
+  remedies: [],
+  diagnose: () => undefined,
+
+  foresee({ program, environment, strategy }) {
+    const [at] = fitCalls(program);
+    const isReplicated = strategy === 'mirrored' || strategy === 'multiworker';
+    if (
+      !at ||
+      !isReplicated ||
+      kerasGeneration(program, environment) === 2 ||
+      isAtLeast(environment, 'keras', '3.8')
+    ) {
+      return undefined;
+    }
+    const cause =
+      keras3Replication(environment)?.cost.trim() ??
+      "Before Keras 3.5 the replicas' weights drift apart. Upgrade to Keras 3.8 or later first.";
+    return { cause, at, remedies: [] };
+  }
+};

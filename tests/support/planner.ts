@@ -1,0 +1,41 @@
+import type { Environment } from '../../src/core/environment/environment';
+import { catalog } from '../../src/pitfalls';
+import { convert, type Wish } from '../../src/planner/convert/convert';
+import { programOf } from './python';
+
+export const KERAS_2 = { tensorflow: '2.15.0', keras: '2.15.0' };
+export const KERAS_3 = { tensorflow: '2.20.0', keras: '3.12.0' };
+
+export function gpus(count: number, gib = 40, name = 'A100') {
+  return Array.from({ length: count }, () => ({ name, memoryMiB: gib * 1024 }));
+}
+
+export function requestFor(notebook: string, environment: Environment = {}) {
+  return { program: programOf(notebook), environment, catalog };
+}
+
+export function attempt(
+  notebook: string,
+  wish: Partial<Wish>,
+  environment: Environment = { packages: KERAS_3 }
+) {
+  return convert(requestFor(notebook, environment), {
+    strategy: 'mirrored',
+    name: 'job.ipynb',
+    takenNames: [],
+    ...wish
+  });
+}
+
+/** The converted notebook, as a text like the given one. */
+export function converted(...[notebook, ...rest]: Parameters<typeof attempt>): string {
+  const result = attempt(notebook, ...rest);
+  if ('reason' in result) {
+    throw new Error(result.reason);
+  }
+  const cells = notebook.split('\n---\n').map(source => [source]);
+  for (const { cell, after, follows } of result.changes) {
+    cells[cell - 1]!.splice(follows ? Infinity : 0, 1, after);
+  }
+  return cells.flat().join('\n---\n');
+}
