@@ -32,15 +32,22 @@ export default typescript.config(
     plugins: { jupyter },
     rules: jupyter.configs.recommended.find(config => config.rules).rules
   },
-  forbid(['src/pitfalls/**'], [hosts]),
+  forbid(
+    ['src/pitfalls/**'],
+    [hosts, { regex: '/planner/', message: 'Pitfalls do not know the planner.' }]
+  ),
+  forbid(
+    ['src/planner/**'],
+    [hosts, { regex: '/pitfalls(/|$)', message: 'The planner is handed a catalog.' }]
+  ),
   forbid(
     ['src/core/**'],
-    [hosts, { regex: '/pitfalls(/|$)', message: 'The core is handed a catalog.' }]
+    [hosts, { regex: '/(pitfalls|planner)(/|$)', message: 'The core is handed a catalog.' }]
   ),
   forbid(['src/lab/**'], [{ regex: '^node:|/cli/', message: 'This runs in a browser.' }]),
   forbid(['src/cli/**'], [{ regex: '^(@jupyter|@lumino)|/lab/', message: 'This runs in Node.' }]),
   {
-    files: ['src/core/**', 'src/pitfalls/**'],
+    files: ['src/core/**', 'src/pitfalls/**', 'src/planner/**'],
     rules: {
       'no-restricted-globals': ['error', 'window', 'document', 'fetch', 'process', 'Buffer']
     }

@@ -52,7 +52,8 @@ export async function show(id: string, options: Options, host: Host): Promise<vo
     [heading('What does not help'), ...doesNotHelp.map(item => paragraph('  - ', item))],
     [heading('Reports'), ...links.map(link => `  ${link.url}`)]
   ];
-  host.print(`${sections.map(lines => lines.join('\n')).join('\n\n')}\n`);
+  const filled = sections.filter((lines, index) => index < 3 || lines.length > 1);
+  host.print(`${filled.map(lines => lines.join('\n')).join('\n\n')}\n`);
 }
 
 function summary(pitfall: Pitfall): {

@@ -1,4 +1,6 @@
-import { Command, CommanderError, Option } from 'commander';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { RECIPES } from '../planner/convert/convert';
+import { plan, type PlanOptions } from './plan';
 import { list, show } from './catalog';
 import { explain } from './explain';
 import { fix, type FixOptions } from './fix';
@@ -30,13 +32,36 @@ export async function run(args: readonly string[], host: Host): Promise<number> 
     status = await explain(files, options, host);
   });
   command('fix <notebook>', "apply each finding's first automatic fix, or the named fixes")
-    .option('--fix <id>', 'apply this fix only; may be repeated', (id, ids: string[] = []) => [
-      ...ids,
-      id
-    ])
+    .option('--fix <id>', 'apply this fix only; may be repeated', collect)
     .option('--diff', 'print the changes, and leave the notebook as it is')
     .option('--output <file>', 'write the fixed notebook to another file')
     .action((file: string, options: FixOptions) => fix(file, options, host));
+  command('plan <notebook>', 'rank the strategies for a notebook, or convert it to one')
+    .option('--output <file>', 'write the converted notebook to this new file')
+    .addOption(
+      new Option('--strategy <strategy>', 'instead of the recommended one').choices(
+        Object.keys(RECIPES)
+      )
+    )
+    .option(
+      '--replicas <number>',
+      'at most so many GPUs; without GPUs, so many CPU replicas',
+      replicaCount
+    )
+    .addOption(
+      new Option('--launcher <launcher>', 'what starts the replicas').choices([
+        'kernel',
+        'ray',
+        'horovod',
+        'torchrun',
+        'slurm'
+      ])
+    )
+    .addOption(
+      new Option('--batch <mode>', 'keep the global batch, or scale it').choices(['same', 'scaled'])
+    )
+    .option('--fix <id>', 'a fix that unblocks the strategy; may be repeated', collect)
+    .action((file: string, options: PlanOptions) => plan(file, options, host));
   command('list', 'list the pitfalls').action((options: Options) => list(options, host));
   command('show <id>', 'describe a pitfall and its fixes').action((id: string, options: Options) =>
     show(id, options, host)
@@ -53,4 +78,15 @@ export async function run(args: readonly string[], host: Host): Promise<number> 
     complain(host, error instanceof Refusal ? error.message : `internal error: ${String(error)}`);
     return Status.refused;
   }
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function replicaCount(value: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(value)) {
+    throw new InvalidArgumentError('It must be a whole number from 1.');
+  }
+  return Number(value);
 }

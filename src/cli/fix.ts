@@ -1,12 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { access, constants, readFile } from 'node:fs/promises';
-import writeFileAtomic from 'write-file-atomic';
-import type { CellChange } from '../core/edits/edit';
+import { changesBetween } from '../core/edits/apply';
 import type { Finding, Fix } from '../core/finding';
 import { fixId } from '../core/pitfall';
 import { Analyser, type Seen } from './analysis';
+import { readExactly, write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
-import { encodingOf, fileRefusal, readEnvironment } from './input';
+import { readEnvironment } from './input';
 import { fixJson } from './json';
 import { parseNotebook, type StoredCell, withChanges } from './notebook';
 import { painter } from './terminal';
@@ -48,12 +47,7 @@ export async function fix(file: string, options: FixOptions, host: Host): Promis
     throw new Refusal(`${missed} does not apply to ${file}; \`pitstop explain\` shows what does`);
   }
 
-  const changes = cells.flatMap((cell, index): CellChange[] => {
-    const before = original[index]?.source ?? '';
-    return before === cell.source
-      ? []
-      : [{ cellId: cell.id, cell: index + 1, before, after: cell.source, edits: [] }];
-  });
+  const changes = changesBetween(original, cells);
   const target = options.output ?? (options.diff || changes.length === 0 ? undefined : file);
   if (target !== undefined) {
     await write(target, encode(withChanges(text, changes)));
@@ -99,40 +93,5 @@ async function applyFixes(
       ...cell,
       source: chosen.changes.find(each => each.cellId === cell.id)?.after ?? cell.source
     }));
-  }
-}
-
-/** A file's text, byte-order mark included, and the way back to the same bytes. */
-async function readExactly(file: string): Promise<{ text: string; encode(text: string): Buffer }> {
-  const bytes = await readFile(file).catch((error: unknown) => {
-    throw fileRefusal('read', file, error);
-  });
-  const encoding = encodingOf(bytes);
-  const encode = (text: string): Buffer => {
-    const encoded = Buffer.from(text, encoding === 'utf-8' ? 'utf8' : 'utf16le');
-    return encoding === 'utf-16be' ? encoded.swap16() : encoded;
-  };
-  try {
-    return {
-      text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes),
-      encode
-    };
-  } catch {
-    throw new Refusal(`${file} is not a notebook: it is not valid ${encoding.toUpperCase()}`);
-  }
-}
-
-/** The file is replaced in one step, through any link to it, and keeps its permissions. */
-async function write(file: string, bytes: Buffer): Promise<void> {
-  try {
-    // Renaming over a read-only file would succeed.
-    await access(file, constants.W_OK).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'ENOENT') {
-        throw error;
-      }
-    });
-    await writeFileAtomic(file, bytes);
-  } catch (error) {
-    throw fileRefusal('write', file, error);
   }
 }

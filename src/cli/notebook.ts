@@ -1,5 +1,6 @@
 /** Reads `.ipynb` text, and changes sources in it without touching any other byte. */
 
+import { randomUUID } from 'node:crypto';
 import { diffArrays } from 'diff';
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import * as v from 'valibot';
@@ -58,21 +59,44 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
   }));
 }
 
-/** The notebook's text with the changed cells' new sources. */
+/** The notebook's text with the changed cells' new sources, and the new cells. */
 export function withChanges(text: string, changes: readonly CellChange[]): string {
   const root = parseTree(text.replace(/^\ufeff/, ' '));
   let result = text;
-  for (const change of [...changes].sort((a, b) => b.cell - a.cell)) {
-    const source = root && findNodeAtLocation(root, ['cells', change.cell - 1, 'source']);
+  for (const change of [...changes].reverse()) {
+    const cell = root && findNodeAtLocation(root, ['cells', change.cell - 1]);
+    const source = cell && findNodeAtLocation(cell, ['source']);
     if (!source) {
       throw new Refusal(`cell ${change.cell} has no source`);
     }
-    result =
-      result.slice(0, source.offset) +
-      printSource(text, source, change.after) +
-      result.slice(source.offset + source.length);
+    const [start, end, json] =
+      change.follows === undefined
+        ? [source.offset, source.offset + source.length, printSource(text, source, change.after)]
+        : [
+            cell.offset + cell.length,
+            cell.offset + cell.length,
+            printCell(text, cell, change.after)
+          ];
+    result = result.slice(0, start) + json + result.slice(end);
   }
   return result;
+}
+
+/** A new code cell, laid out like the one that it follows, and with an id if that has one. */
+function printCell(text: string, previous: Node, source: string): string {
+  const id = findNodeAtLocation(previous, ['id']) ? { id: randomUUID().slice(0, 8) } : {};
+  const cell = {
+    cell_type: 'code',
+    execution_count: null,
+    ...id,
+    metadata: {},
+    outputs: [],
+    source: source.split(/(?<=\n)/)
+  };
+  const lead =
+    /\r?\n[ \t]*$/.exec(text.slice(Math.max(previous.offset - 100, 0), previous.offset))?.[0] ?? '';
+  const indent = lead.replace(/\r?\n/, '');
+  return `,${lead}${JSON.stringify(cell, null, indent.slice(indent.length / 2)).replace(/\n/g, lead)}`;
 }
 
 /** A source in the form that it had: a string, or a list whose unchanged lines keep their spelling. */

@@ -262,7 +262,77 @@ describe('fix', () => {
   });
 });
 
-describe.each(['explain', 'fix'])('%s refuses in one line', command => {
+describe('plan', () => {
+  const single = () =>
+    fs.readFileSync(join(__dirname, '../../proofs/conversions/torch-top-level.ipynb'), 'utf8');
+  const environment = () => [
+    '--environment',
+    file('env.json', '{"gpus": [{"name": "T4", "memoryMiB": 15360}]}')
+  ];
+
+  it('has the promised JSON fields', async () => {
+    const { verdict, options } = await json('plan', file('a.ipynb', single()), ...environment());
+    expect(verdict).toMatch(/^Do not distribute/);
+    expect(options.map((option: any) => `${option.strategy} ${option.status}`)).toEqual([
+      'single recommended',
+      'horovod possible',
+      'ddp possible',
+      'mirrored blocked',
+      'multiworker blocked'
+    ]);
+    expect(options[3]).toEqual({
+      strategy: 'mirrored',
+      status: 'blocked',
+      reasons: [expect.any(String)],
+      pitfalls: [],
+      fixes: []
+    });
+  });
+
+  it('writes new cells in the layout of the old, and never over a file', async () => {
+    const args = [
+      'plan',
+      file('a.ipynb', single()),
+      '--strategy',
+      'ddp',
+      '--output',
+      join(folder, 'b.ipynb')
+    ];
+    file('b_ddp.py', 'precious');
+    expect((await pitstop(args)).status).toBe(0);
+    const written = fs.readFileSync(join(folder, 'b.ipynb'), 'utf8');
+    expect(written).toBe(`${JSON.stringify(JSON.parse(written), null, 1)}\n`);
+    expect(new Set(JSON.parse(written).cells.map((cell: any) => cell.id)).size).toBe(8);
+    expect(written).toContain('%%writefile b_ddp_2.py');
+    expect(await pitstop(args)).toMatchObject({
+      status: 2,
+      err: expect.stringContaining('b.ipynb exists')
+    });
+    expect(fs.readFileSync(join(folder, 'a.ipynb'), 'utf8')).toBe(single());
+  });
+
+  it.each([
+    [[]],
+    [['--strategy', 'mirrored']],
+    [['--strategy', 'ddp', '--launcher', 'ray']],
+    [['--strategy', 'ddp', '--replicas', '0']]
+  ])('refuses %j, and writes nothing', async more => {
+    expect(
+      (
+        await pitstop([
+          'plan',
+          file('a.ipynb', single()),
+          '--output',
+          join(folder, 'b.ipynb'),
+          ...more
+        ])
+      ).status
+    ).toBe(2);
+    expect(fs.readdirSync(folder)).toEqual(['a.ipynb']);
+  });
+});
+
+describe.each(['explain', 'fix', 'plan'])('%s refuses in one line', command => {
   it.each([
     ['', 'it is empty'],
     ['{"cells": [', 'it is not valid JSON'],
@@ -313,6 +383,10 @@ it('keeps the ids of pitfalls and fixes', async () => {
       'ray-lazy-module-capture/import-inside'
     ])
   );
+});
+
+it('shows a pitfall that has no fix without empty headings', async () => {
+  expect((await pitstop(['show', 'keras-summed-gradients'])).out).not.toMatch(/Fixes|Reports/);
 });
 
 it('shows a pitfall with what its fixes are proven on', async () => {

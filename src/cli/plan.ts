@@ -1,0 +1,105 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { Program } from '../core/python/program';
+import { type Conversion, convert, type Wish } from '../planner/convert/convert';
+import { figuresOf, rank, type Ranking } from '../planner/plan';
+import { readExactly, write } from './files';
+import { type Host, type Options, printJson, Refusal } from './host';
+import { fileRefusal, readEnvironment } from './input';
+import { parseNotebook, withChanges } from './notebook';
+import { conversionText, rankingText } from './plan-text';
+import { painter } from './terminal';
+
+export interface PlanOptions extends Options, Pick<Wish, 'launcher' | 'replicas' | 'batch'> {
+  output?: string;
+  strategy?: Wish['strategy'];
+  fix?: string[];
+}
+
+/** `pitstop plan`: the ranking, or with `--output` the converted notebook. */
+export async function plan(file: string, options: PlanOptions, host: Host): Promise<void> {
+  const { output, launcher, replicas, batch = 'same', fix: fixes } = options;
+  const environment = await readEnvironment(options.environment, host);
+  const { text, encode } = await readExactly(file);
+  const program = new Program(parseNotebook(text, file), await host.loadParser());
+  const request = { program, environment, catalog: host.catalog };
+  const ranking = rank(request);
+  const strategy = options.strategy ?? ranking.options[0]?.strategy ?? 'single';
+  const figures = figuresOf(ranking, strategy, batch, replicas);
+
+  let conversion: Conversion | undefined;
+  if (output !== undefined) {
+    if (strategy === 'single') {
+      throw new Refusal(`${ranking.verdict} To convert all the same, name a --strategy.`);
+    }
+    if (existsSync(output)) {
+      throw new Refusal(`${output} exists; --output writes only a new file`);
+    }
+    const result = convert(request, {
+      strategy,
+      launcher,
+      replicas,
+      batch,
+      fixes,
+      name: basename(output),
+      takenNames: namesBeside(output)
+    });
+    if ('reason' in result) {
+      const { reason, location, steps } = result;
+      const place = location ? `: cell ${location.cell}, line ${location.line}` : '';
+      throw new Refusal(
+        `cannot convert ${file}${place}: ${reason}.${steps.length > 0 ? ` By hand: ${steps.join(' ')}` : ''}`
+      );
+    }
+    conversion = result;
+    await write(output, encode(withChanges(text, conversion.changes)));
+  }
+
+  if (options.format === 'json') {
+    const converted = conversion && {
+      written: output,
+      strategy,
+      effect: conversion.effect,
+      restart: conversion.restart,
+      notes: conversion.notes
+    };
+    printJson(host, {
+      ...rankingJson(ranking),
+      figures: { ...figures, stateBytes: ranking.stateBytes ?? null },
+      conversion: converted
+    });
+  } else {
+    host.print(
+      conversion
+        ? conversionText(output ?? '', strategy, conversion)
+        : rankingText(ranking, figures, painter(host.hasColours))
+    );
+  }
+}
+
+function namesBeside(file: string): string[] {
+  try {
+    return readdirSync(dirname(file));
+  } catch (error) {
+    throw fileRefusal('write', file, error);
+  }
+}
+
+function rankingJson({ verdict, options, observations }: Ranking): object {
+  return {
+    verdict,
+    options: options.map(({ strategy, status, reasons, pitfalls, fixes }) => ({
+      strategy,
+      status,
+      reasons: reasons.map(({ text }) => text),
+      pitfalls,
+      fixes
+    })),
+    observations: observations.map(({ label, text, location }) => ({
+      label,
+      text,
+      cell: location?.cell ?? null,
+      line: location?.line ?? null
+    }))
+  };
+}

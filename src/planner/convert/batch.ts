@@ -1,0 +1,41 @@
+/** The `scaled` mode: a global batch, and for SGD a learning rate, that grow with the replicas. */
+
+import { unique } from '../../core/collections';
+import type { Edit } from '../../core/edits/edit';
+import { scale, setArgument } from '../../core/edits/expressions';
+import { statefulLayers } from '../../core/frameworks/keras';
+import type { Program } from '../../core/python/program';
+import { argument } from '../../core/python/syntax';
+import { dataOf, optimizerOf } from '../model/settings';
+import { trainingsOf } from '../model/training';
+import { refuse } from './recipe';
+
+export function scaledRateEdits(program: Program, replicas: string): Edit[] {
+  const optimizers = trainingsOf(program).flatMap(training => optimizerOf(program, training) ?? []);
+  // The linear rule is for SGD. Adam's rate is left alone.
+  return optimizers
+    .filter(({ name }) => /^sgd$/i.test(name))
+    .flatMap(({ at, rateAt, rate }) =>
+      rateAt && rate !== undefined
+        ? scale(rateAt, '*', replicas)
+        : refuse('to be scaled, the learning rate must be stated as a number', at)
+    );
+}
+
+export function scaledBatchEdits(program: Program, replicas: string): Edit[] {
+  const fixed =
+    statefulLayers(program)[0] ??
+    program.calls.map(call => argument(call, 'steps_per_epoch')).find(Boolean);
+  if (fixed) {
+    refuse('this depends on the size of the batch, which therefore cannot be scaled', fixed);
+  }
+  return trainingsOf(program).flatMap(training => {
+    const { kind, batchSizes } = dataOf(program, training);
+    if (batchSizes.length === 0 && kind === 'arrays') {
+      return setArgument(program, training.step, 'batch_size', `32 * ${replicas}`);
+    }
+    return batchSizes.length > 0
+      ? unique(batchSizes).flatMap(size => scale(size, '*', replicas))
+      : refuse('to be scaled, the batch size must be stated', training.step);
+  });
+}

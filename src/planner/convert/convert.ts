@@ -1,0 +1,215 @@
+/** Converts a notebook to a strategy: all of it, or not at all. */
+
+import { linesNearest, lineSpan, locate, type Location, type Span } from '../../core/cell';
+import { changesBetween, withEdits } from '../../core/edits/apply';
+import { type CellChange, UnsafeEdit } from '../../core/edits/edit';
+
+import type { Effect } from '../../core/finding';
+import { beforeRunning, fixId } from '../../core/pitfall';
+
+import type { Program } from '../../core/python/program';
+import type { Strategy } from '../model/training';
+import { concernsOf, type Situation, TITLES } from '../options';
+import { type Request, situationOf } from '../plan';
+import { ddp } from './ddp';
+import { differencesOf } from './disclosures';
+import { mirrored, multiworker } from './distribute';
+import { horovod } from './horovod';
+import { jobsOf } from './script';
+import { withJobs } from './jobs';
+
+import { type Launcher, type Recipe, refuse, type Settings } from './recipe';
+
+export const RECIPES: Record<Exclude<Strategy, 'single'>, Recipe> = {
+  mirrored,
+  multiworker,
+  horovod,
+  ddp
+};
+
+export interface Wish {
+  strategy: Exclude<Strategy, 'single'>;
+  launcher?: Launcher;
+  replicas?: number;
+  batch?: Settings['batch'];
+  /** The ids of the fixes that lift the strategy's blockers. */
+  fixes?: readonly string[];
+  /** The notebook's file name, and the names in its folder, none of which may be written over. */
+  name: string;
+  takenNames: readonly string[];
+}
+
+export interface Conversion {
+  changes: CellChange[];
+  effect: Effect;
+  /** What can differ from one device, and what else to know. */
+  notes: string[];
+  restart: boolean;
+}
+
+export interface Refused {
+  reason: string;
+  location?: Location;
+  steps: string[];
+}
+
+export function defaultLauncher(strategy: Wish['strategy']): Launcher {
+  return RECIPES[strategy].launchers[0];
+}
+
+export function convert(request: Request, wish: Wish): Conversion | Refused {
+  return orRefused(request, wish, (situation, settings) => {
+    const { program, hardware, environment } = situation;
+    const { strategy } = wish;
+    const recipe = RECIPES[strategy];
+    const launch = {
+      ...settings,
+      strategy,
+      nodes: hardware.nodes,
+      gpusPerNode: hardware.gpus?.length ?? 0
+    };
+    const converted =
+      settings.launcher === 'kernel'
+        ? recipe.convert(program, settings)
+        : withJobs(program, recipe, launch, wish.name, wish.takenNames);
+    const fixed = withFixes(converted, situation, wish);
+    const warnings = concernsOf(strategy, { ...situation, program: fixed.program }).filter(
+      ({ weight }) => weight === 'warning'
+    );
+    const replicas =
+      wish.replicas ??
+      Math.max((hardware.gpus?.length ?? 0) * (strategy === 'mirrored' ? 1 : hardware.nodes), 2);
+    const isChanging =
+      settings.batch === 'scaled' ||
+      fixed.isChanging ||
+      warnings.some(({ pitfall }) => pitfall !== undefined);
+    return {
+      changes: changesBetween(program.cells, fixed.program.cells),
+      effect: isChanging ? 'changes-results' : 'keeps-results',
+      notes: [
+        ...(settings.batch === 'scaled'
+          ? ['The global batch, and the learning rate of SGD, grow with the number of replicas.']
+          : []),
+        ...warnings.map(({ text }) => text),
+        ...fixed.costs,
+        ...differencesOf(strategy, replicas, situation),
+        ...(settings.launcher === 'kernel'
+          ? []
+          : [
+              `The \`%%writefile\` cell holds a copy of the code that training needs. Change the model or the data in both places. The weights come back to the kernel; the optimizer's state does not.`
+            ]),
+        ...(settings.launcher === 'ray' && environment.packages?.ray === null
+          ? ['It needs `pip install "ray[train]"`.']
+          : []),
+        'Conversions are proven on CPU replicas. Their code for GPUs has never been run.'
+      ],
+      restart: strategy !== 'ddp'
+    };
+  });
+}
+
+/** Checks the wish, and turns any step's `UnsafeEdit` into a refusal that names the notebook's line. */
+export function orRefused<T>(
+  request: Request,
+  wish: Wish,
+  work: (situation: Situation, settings: Settings) => T
+): T | Refused {
+  const situation = situationOf(request);
+  const { model, environment, program } = situation;
+  const { launchers, steps } = RECIPES[wish.strategy];
+  const { launcher = defaultLauncher(wish.strategy), replicas, batch = 'same', fixes = [] } = wish;
+  const blockers = concernsOf(wish.strategy, situation).filter(({ weight }) => weight === 'blocks');
+  const blocker = blockers.find(each => !each.fixes.some(({ id }) => fixes.includes(id)));
+  const idle = fixes.find(id => !blockers.some(each => each.fixes.some(fix => fix.id === id)));
+  const stop = (reason: string, at?: Span): Refused => ({
+    reason,
+    location: at && inNotebook(program, at),
+    steps: []
+  });
+  if (model.inUse) {
+    return stop(
+      `this is done already: the notebook trains with ${model.inUse.name}`,
+      model.inUse.at
+    );
+  }
+  if (blocker) {
+    const ways = blocker.fixes.map(({ id }) => id).join(' or ');
+    return stop(
+      `${TITLES[wish.strategy]} is blocked. ${blocker.text}${ways && ` The fix ${ways} lifts that.`}`.replace(
+        /\.$/,
+        ''
+      ),
+      blocker.at
+    );
+  }
+  if (model.trainings.length === 0) {
+    return stop('no Keras, TensorFlow or PyTorch training was found');
+  }
+  if (idle !== undefined || !launchers.includes(launcher)) {
+    return stop(
+      idle
+        ? `${idle} lifts nothing that blocks ${TITLES[wish.strategy]} here`
+        : `${TITLES[wish.strategy]} is launched by ${launchers.join(' or ')}`
+    );
+  }
+  try {
+    return work(situation, { environment, launcher, replicas, batch });
+  } catch (error) {
+    if (error instanceof UnsafeEdit) {
+      return { ...stop(error.message, error.at), steps };
+    }
+    throw error;
+  }
+}
+
+/** A span of an intermediate text, found again in the notebook by its line. */
+export function inNotebook({ cells }: Program, at: Span): Location | undefined {
+  const { code, line } = locate(at, []);
+  const candidates = [...cells].sort(
+    (a, b) => Number(b.id === at.cell.id) - Number(a.id === at.cell.id)
+  );
+  const spans = candidates.flatMap(cell =>
+    linesNearest(cell.source, code.trim(), line).flatMap(number => lineSpan(cell, number) ?? [])
+  );
+  return spans[0] && locate(spans[0], cells);
+}
+
+/** Applies the pitfalls' own fixes: those that the user named, and those that converting implies. */
+export function withFixes(
+  converted: Program,
+  situation: Situation,
+  wish: Wish
+): { program: Program; costs: string[]; isChanging: boolean } {
+  const { catalog, environment } = situation;
+  const concerns = concernsOf(wish.strategy, situation);
+  const named = concerns.flatMap(({ weight, fixes }) =>
+    (weight === 'routine' ? fixes : fixes.filter(({ id }) => wish.fixes?.includes(id))).slice(0, 1)
+  );
+  const result = { program: converted, costs: [] as string[], isChanging: false };
+  // A change of Keras comes first, since the other fixes depend on which it is.
+  for (const pitfall of [...catalog.pitfalls].reverse()) {
+    const remedy = pitfall.remedies.find(each =>
+      named.some(({ id }) => id === fixId(pitfall, each))
+    );
+    if (remedy) {
+      if (wish.strategy !== 'mirrored' && jobsOf(situation.program).length > 1) {
+        refuse(
+          `the fix ${fixId(pitfall, remedy)} can be built for a notebook with one training only`,
+          jobsOf(situation.program)[1]
+        );
+      }
+      const incident = beforeRunning(result.program, environment);
+      const facts = pitfall.inspect?.(incident);
+      const plan =
+        (facts && remedy.plan(facts, incident)) ??
+        refuse(
+          `the fix ${fixId(pitfall, remedy)} cannot be built for this code${facts ? '' : ' without the version of Keras'}`,
+          concerns.find(each => each.pitfall === pitfall.id)?.at
+        );
+      result.program = withEdits(result.program, plan.edits);
+      result.costs.push(plan.cost);
+      result.isChanging ||= plan.effect === 'changes-results';
+    }
+  }
+  return result;
+}

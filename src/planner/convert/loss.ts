@@ -1,0 +1,112 @@
+/** Makes a hand-written step's gradients add up to those of one device. */
+
+import { reachable, unique } from '../../core/collections';
+import { type Edit, wrap } from '../../core/edits/edit';
+import { replace, setArgument } from '../../core/edits/expressions';
+import { freshName, insertAfter, provideFunction } from '../../core/edits/statements';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  isDottedName,
+  type Node,
+  receiverOf
+} from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { optimizerSteps } from '../model/training';
+import { python, refuse } from './recipe';
+
+const LOSS_OBJECT = /^(?:keras|tensorflow)\.losses\.(?!MSE|MAE|KLD)[A-Z]\w+$/;
+
+/** A call of `tape.gradient`, and how its loss is reduced over the batch. */
+export interface Gradient {
+  call: Node;
+  loss: Node;
+  /** `mean` over the rows that it sees; `shared` if it divides by the number of replicas too. */
+  reduction: 'mean' | 'shared';
+  /** The Keras loss objects that take the mean. */
+  objects: Node[];
+}
+
+export function gradientsOf(program: Program): Gradient[] {
+  const flow = flowOf(program);
+  return optimizerSteps(program).flatMap((step): Gradient[] => {
+    const calls = ingredientsOf(program, step).filter(
+      part => part.is('call') && calleeName(part) === 'gradient'
+    );
+    const [call] = calls;
+    const loss = call && argument(call, 'target', 0);
+    if (!loss || calls.length > 1) {
+      refuse('the gradients do not come from one `tape.gradient` of one loss', step);
+    }
+    const terms = reachable([loss], node =>
+      node.is('binary_operator', 'unary_operator') ? node.children : flow.originsOf(node)
+    ).filter(node => node.is('call'));
+    const objects = terms
+      .flatMap(term => flow.originsOf(term.child('function') ?? term))
+      .filter(origin => isCallOf(program, origin, LOSS_OBJECT) && !argument(origin, 'reduction'));
+    const names = terms.map(calleeName);
+    if (names.some(name => /^(?:compute_average_loss|compute_loss|compiled_loss)$/.test(name))) {
+      return [{ call, loss, reduction: 'shared', objects: [] }];
+    }
+    if (
+      objects.length === 0 &&
+      !terms.some(term => /^(?:reduce_)?mean$/.test(calleeName(term)) && !argument(term, 'axis', 1))
+    ) {
+      refuse(
+        'it is not clear that this loss is a mean over the batch, so it cannot be scaled',
+        loss
+      );
+    }
+    return [{ call, loss, reduction: 'mean', objects }];
+  });
+}
+
+/** A strategy adds the replicas' gradients up, so each divides its mean loss by their number. */
+export function lossScalingEdits(program: Program, tf: string): Edit[] {
+  const means = gradientsOf(program).filter(({ reduction }) => reduction === 'mean');
+  const objects = unique(means.flatMap(gradient => gradient.objects));
+
+  const edits = means.flatMap(({ call, loss }) => {
+    const [tape] = program.bindingsOf(receiverOf(call) ?? call);
+    const last = tape?.node.enclosing('with_statement')?.child('body')?.children.at(-1);
+    const isTaped =
+      last && program.bindingsOf(loss).every(({ node }) => last.parent?.contains(node));
+    if (!last || !isDottedName(loss) || !isTaped || last.parent?.contains(call)) {
+      refuse(
+        'the loss must have a name, and be computed under the tape before its gradient is taken',
+        loss
+      );
+    }
+    const share = freshName(program, `replica_${loss.text.replace(/\./g, '_')}`);
+    return [
+      insertAfter(last, [
+        `${share} = ${loss.text} / ${tf}.distribute.get_strategy().num_replicas_in_sync`
+      ]),
+      ...replace(program, loss, share)
+    ];
+  });
+  if (objects.length === 0) {
+    return edits;
+  }
+  const helper = provideFunction(
+    program,
+    'batch_mean',
+    python`
+      (loss):
+          """Take a plain mean: under a strategy, Keras refuses its own or rescales it."""
+          return lambda *args, **kwargs: ${tf}.reduce_mean(loss(*args, **kwargs))
+      `.concat(''),
+    objects
+  );
+  return [
+    ...edits,
+    ...helper.edits,
+    ...objects.flatMap(each => [
+      ...wrap(each, `${helper.name}(`, ')'),
+      ...setArgument(program, each, 'reduction', '"none"')
+    ])
+  ];
+}

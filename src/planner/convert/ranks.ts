@@ -1,0 +1,133 @@
+/** Edits that code needs once several processes run it. */
+
+import { unique } from '../../core/collections';
+import { type Edit, wrap } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
+import { callsRunBy } from '../../core/python/context';
+import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, argumentsOf, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { python } from './recipe';
+
+/** Each global generator: what draws from it, and what seeds it. */
+const GENERATORS = [
+  {
+    module: 'random',
+    alias: 'random',
+    draws: /^random\.(?!seed|Random)/,
+    seeds: /^random\.seed$|\.set_random_seed$/,
+    call: 'seed'
+  },
+  {
+    module: 'numpy',
+    alias: 'np',
+    draws:
+      /^numpy\.random\.(?!seed|default_rng|RandomState)|^sklearn\..*\.(?:train_test_split|shuffle|make_\w+)$/,
+    seeds: /^numpy\.random\.seed$|\.set_random_seed$/,
+    call: 'random.seed'
+  },
+  {
+    module: 'tensorflow',
+    alias: 'tf',
+    draws: /^tensorflow\.random\.(?!set_seed)/,
+    seeds: /\.set_(?:random_)?seed$/,
+    call: 'random.set_seed'
+  },
+  {
+    module: 'torch',
+    alias: 'torch',
+    draws: /^torch\.(?:rand\w*|normal|utils\.data\.(?:dataset\.)?random_split)$/,
+    seeds: /^torch\.manual_seed$/,
+    call: 'manual_seed'
+  }
+];
+
+/** Seeds what these statements draw at random, so that the kernel and every rank split data alike. */
+export function seededDataEdits(program: Program, statements: readonly Node[]): Edit[] {
+  const isSeeded = (call: Node): boolean =>
+    ['random_state', 'seed', 'generator'].some(keyword => argument(call, keyword));
+  const calls = statements.map(statement => ({
+    statement,
+    calls: callsRunBy(program, statement).filter(call => !isSeeded(call))
+  }));
+  const globalSeeds = GENERATORS.flatMap(({ module, alias, draws, seeds, call }) => {
+    const isSample = (each: Node): boolean =>
+      module === 'numpy' &&
+      calleeName(each) === 'sample' &&
+      !refersTo(program, receiverOf(each), /^random$/);
+    const first = calls.find(each =>
+      each.calls.some(one => isCallOf(program, one, draws) || isSample(one))
+    )?.statement;
+    if (!first || callsOf(program, seeds).some(seed => !program.precedes(first, seed))) {
+      return [];
+    }
+    const { name, edits } = provideModule(program, module, alias, first);
+    return [
+      ...edits,
+      insertBefore(first, [`${name}.${call}(0)  # The kernel and every rank must draw the same.`])
+    ];
+  });
+  const unseeded = unique(calls.flatMap(each => each.calls)).filter(
+    call =>
+      isCallOf(program, call, /^numpy\.random\.(?:default_rng|RandomState)$/) &&
+      argumentsOf(call).length === 0
+  );
+  return [...globalSeeds, ...unseeded.flatMap(call => setArgument(program, call, 'seed', '0'))];
+}
+
+/** Workers that shuffle differently would each keep their rows of different batches. */
+export function seededShuffleEdits(program: Program): Edit[] {
+  return program.calls
+    .filter(
+      call =>
+        calleeName(call) === 'shuffle' &&
+        !refersTo(program, receiverOf(call), /^(?:random|numpy|sklearn|tensorflow\.random)/)
+    )
+    .filter(
+      call =>
+        receiverOf(call) && !call.parent?.is('expression_statement') && !argument(call, 'seed', 1)
+    )
+    .flatMap(call => setArgument(program, call, 'seed', '0'));
+}
+
+/** The calls with which Keras writes files, and the argument that holds the path. */
+export function kerasWrites(program: Program): { call: Node; path: Node }[] {
+  return program.calls.flatMap(call => {
+    const writes =
+      (/^save(?:_weights)?$/.test(calleeName(call)) &&
+        receiverOf(call) &&
+        !isCallOf(program, call, /^numpy\./)) ||
+      isCallOf(
+        program,
+        call,
+        /^keras\.callbacks\.(?:ModelCheckpoint|CSVLogger|TensorBoard|BackupAndRestore)$|^tensorflow\.summary\.create_file_writer$/
+      );
+    const path = writes
+      ? ['filepath', 'filename', 'log_dir', 'backup_dir', 'file_prefix']
+          .map(keyword => argument(call, keyword, 0))
+          .find(Boolean)
+      : undefined;
+    return path ? [{ call, path }] : [];
+  });
+}
+
+/** Saving can need all replicas, so every rank saves, and only the first where the user meant. */
+export function ownFilesEdits(program: Program, isFirstRank: string): Edit[] {
+  const paths = kerasWrites(program).map(({ path }) => path);
+  if (paths.length === 0) {
+    return [];
+  }
+  const helper = provideFunction(
+    program,
+    'own_path',
+    python`
+      (path):
+          """Every rank saves, but all except the first into a scratch folder."""
+          import tempfile
+          return path if ${isFirstRank} else os.path.join(tempfile.mkdtemp(), os.path.basename(path))
+      `.concat(''),
+    paths
+  );
+  return [...helper.edits, ...paths.flatMap(path => wrap(path, `${helper.name}(`, ')'))];
+}

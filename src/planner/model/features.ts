@@ -1,0 +1,130 @@
+/** All that the planner reads from a notebook. */
+
+import type { Environment } from '../../core/environment/environment';
+import { statefulLayers } from '../../core/frameworks/keras';
+import { flowOf } from '../../core/python/flow';
+import { callsOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { type Count, countParameters } from './parameters';
+import { type Data, dataOf, type Optimizer, optimizerCalls, optimizerOf } from './settings';
+import {
+  type Framework,
+  frameworkOf,
+  isInTrainStep,
+  optimizerSteps,
+  strategyInUse,
+  type Training,
+  trainingsOf
+} from './training';
+
+export interface Size extends Count {
+  /** Undefined where layers are frozen, and the source does not tell how many. */
+  trainable?: number;
+  from: 'source' | 'kernel' | 'user';
+}
+
+export interface Model {
+  framework: Framework;
+  trainings: Training[];
+  /** These describe the last training, which the notebook leads up to. */
+  data?: Data;
+  optimizer?: Optimizer;
+  size?: Size;
+  modelAt?: Node;
+  inUse: ReturnType<typeof strategyInUse>;
+  /** Where the model has each of these. */
+  has: Record<Trait, Node | undefined>;
+}
+
+export type Trait =
+  | 'stateful'
+  | 'embedding'
+  | 'batchNorm'
+  | 'dropout'
+  | 'dictInputs'
+  | 'trainStep'
+  | 'mixedPrecision'
+  | 'jit'
+  | 'dataParallel'
+  | 'sparse';
+
+export function readModel(program: Program, environment: Environment, parameters?: number): Model {
+  const trainings = trainingsOf(program);
+  const last = trainings.filter(({ routes }) => routes.length > 0).at(-1) ?? trainings.at(-1);
+  const modelAt = last && modelsOf(program, last)[0];
+  const first = (api: RegExp): Node | undefined => callsOf(program, api)[0];
+  const passing = (keyword: string): Node | undefined =>
+    program.calls.map(call => argument(call, keyword)).find(value => value?.is('true'));
+  const inputs = callsOf(program, /^keras\.(?:models\.)?Model$/).flatMap(
+    call => argument(call, 'inputs', 0) ?? []
+  );
+  return {
+    framework: frameworkOf(program, environment, trainings),
+    trainings,
+    data: last && dataOf(program, last),
+    optimizer: last && optimizerOf(program, last),
+    size: parameters
+      ? { parameters, trainable: parameters, isExact: true, from: 'user' }
+      : sizeOf(program, environment, modelAt),
+    modelAt,
+    inUse: strategyInUse(program),
+    has: {
+      stateful: statefulLayers(program)[0],
+      embedding: first(/^(?:keras\.layers|torch\.nn)\.Embedding(?:Bag)?$/),
+      batchNorm: first(
+        /\.BatchNorm(?:alization|\dd)$|^(?:keras\.applications|torchvision\.models)\.(?:\w+\.)?(?:res|mobile|efficient|dense)net/i
+      ),
+      dropout: first(/^(?:keras\.layers|torch\.nn(?:\.functional)?)\.\w*dropout/i),
+      dictInputs: inputs.find(node =>
+        flowOf(program)
+          .originsOf(node)
+          .some(origin => origin.is('dictionary', 'dictionary_comprehension'))
+      ),
+      trainStep: optimizerSteps(program).find(isInTrainStep),
+      mixedPrecision: first(
+        /mixed_precision\.set_global_policy$|^torch\.(?:cuda\.)?(?:amp\.)?autocast$/
+      ),
+      jit: passing('jit_compile'),
+      dataParallel: first(/^torch\.nn\.(?:parallel\.)?DataParallel$/),
+      sparse: passing('sparse')
+    }
+  };
+}
+
+/** The expressions that stand for the models which a training changes. */
+export function modelsOf(program: Program, { kind, step }: Training): Node[] {
+  if (kind === 'fit') {
+    return [receiverOf(step) ?? step];
+  }
+  if (kind === 'torch') {
+    return optimizerCalls(program)
+      .flatMap(call => ingredientsOf(program, argument(call, 'params', 0) ?? call))
+      .filter(part => part.is('call') && /^(?:named_)?parameters$/.test(calleeName(part)))
+      .flatMap(call => receiverOf(call) ?? []);
+  }
+  return ingredientsOf(program, step)
+    .filter(part => /^trainable_(?:variables|weights)$/.test(part.child('attribute')?.text ?? ''))
+    .flatMap(part => part.child('object') ?? []);
+}
+
+/** The source's count where it is whole, since the kernel's model may be an older one. */
+function sizeOf(
+  program: Program,
+  environment: Environment,
+  model: Node | undefined
+): Size | undefined {
+  const counted = countParameters(program, model);
+  const held =
+    model && Object.entries(environment.models ?? {}).find(([name]) => name === model.text)?.[1];
+  const isFrozen = program.parsedCells.some(({ root }) =>
+    /\b(?:trainable|requires_grad)\s*=\s*False|requires_grad_\(False/.test(root.text)
+  );
+  if (held?.parameters && (!counted?.isExact || isFrozen)) {
+    return { ...held, isExact: true, from: 'kernel' };
+  }
+  return (
+    counted && { ...counted, trainable: isFrozen ? undefined : counted.parameters, from: 'source' }
+  );
+}

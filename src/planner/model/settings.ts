@@ -1,0 +1,183 @@
+/** The batch, the optimizer and the data that a training uses. */
+
+import { agreed, reachable, unique } from '../../core/collections';
+import { makes } from '../../core/frameworks/keras';
+import { flowOf } from '../../core/python/flow';
+import { callsOf, isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, argumentsOf, calleeName, type Node } from '../../core/python/syntax';
+import { constantOf, ingredientsOf, numberOf } from '../../core/python/values';
+import { loopsAround, type Training } from './training';
+
+const DATA_LOADER = /^torch\.utils\.data\.(?:dataloader\.)?DataLoader$/;
+const DATASET_METHOD =
+  /^(?:batch|padded_batch|prefetch|cache|map|shuffle|repeat|take|with_options)$/;
+
+export interface Data {
+  kind: 'arrays' | 'tf.data' | 'Sequence' | 'DataLoader' | 'unknown';
+  /** What is passed to `fit`, or what the loop runs over. */
+  source?: Node;
+  /** The expressions that state the batch size. */
+  batchSizes: Node[];
+  batch?: number;
+  /** Whether the source shows that there are few rows. */
+  isSmall: boolean;
+}
+
+export function dataOf(program: Program, { kind, step, routes }: Training): Data {
+  const via = routes[0] ?? [step];
+  const source =
+    kind === 'fit'
+      ? (argument(step, 'x', 0) ?? argument(step, 'generator'))
+      : loopsAround(via)[0]?.child('right');
+  const parts = source ? ingredientsOf(program, source, via).filter(part => part.is('call')) : [];
+  const loader = source && loadersIn(program, source, via).loaders[0];
+  const isArrays = kind === 'fit' && argument(step, 'y', 1) !== undefined;
+  const isSequence = parts.some(
+    part =>
+      makes(program, part, /^keras\.utils\.(?:PyDataset|Sequence)$/) ||
+      /^flow(?:_from_\w+)?$/.test(calleeName(part))
+  );
+  const isDataset = parts.some(
+    part =>
+      DATASET_METHOD.test(calleeName(part)) ||
+      isCallOf(program, part, /^tensorflow\.data\.|_dataset_from_\w+$/)
+  );
+
+  const stated = (call: Node): Node[] => {
+    const position = /^(?:padded_)?batch$/.test(calleeName(call))
+      ? 0
+      : call === loader
+        ? 1
+        : call === step
+          ? 2
+          : undefined;
+    const size = argument(call, 'batch_size', position);
+    return size ? [size] : [];
+  };
+  const batchSizes = unique(
+    isArrays ? stated(step) : loader ? stated(loader) : parts.flatMap(stated).slice(0, 1)
+  );
+  const byDefault =
+    isArrays || parts.some(part => /_dataset_from_/.test(calleeName(part))) ? 32 : loader && 1;
+  return {
+    kind: isArrays
+      ? 'arrays'
+      : loader
+        ? 'DataLoader'
+        : isSequence
+          ? 'Sequence'
+          : isDataset
+            ? 'tf.data'
+            : 'unknown',
+    source,
+    batchSizes,
+    batch:
+      batchSizes.length > 0
+        ? agreed(batchSizes.map(size => numberOf(program, size, via)))
+        : byDefault,
+    isSmall: parts.some(part => hasFewRows(program, part))
+  };
+}
+
+/** What a loop runs over, inside any `enumerate` or `tqdm`, and the loaders that this can be. */
+export function loadersIn(
+  program: Program,
+  source: Node,
+  via: readonly Node[]
+): { name?: Node; loaders: Node[] } {
+  const flow = flowOf(program);
+  const isWrapper = (node: Node): boolean =>
+    node.is('call') && /^(?:enumerate|tqdm\w*|track|progress_bar)$/.test(calleeName(node));
+  const inner = reachable([source], node =>
+    isWrapper(node) ? argumentsOf(node).slice(0, 1) : flow.originsOf(node, via).filter(isWrapper)
+  );
+  const name = inner.at(-1);
+  const origins = name ? flow.originsOf(name, via) : [];
+  return {
+    name,
+    loaders: origins.every(origin => isCallOf(program, origin, DATA_LOADER)) ? origins : []
+  };
+}
+
+function hasFewRows(program: Program, call: Node): boolean {
+  if (
+    isCallOf(
+      program,
+      call,
+      /^sklearn\.datasets\.load_|mnist\.load_data$|^torchvision\.datasets\.\w*MNIST$|boston_housing/
+    )
+  ) {
+    return true;
+  }
+  const size = /^(?:rand|randn|normal|uniform|random)$/.test(calleeName(call))
+    ? (argument(call, 'size') ?? argument(call, '', 0))
+    : undefined;
+  const rows = numberOf(program, size?.is('tuple', 'list') ? size.children[0] : size);
+  return rows !== undefined && rows > 1 && rows <= 100_000;
+}
+
+export interface Optimizer {
+  name: string;
+  at: Node;
+  /** The expression of the learning rate, and its value. */
+  rateAt?: Node;
+  rate?: number;
+  /** How many numbers it keeps for each trainable parameter, at least. */
+  slots: number;
+}
+
+const SLOTS: Record<string, number> = {
+  adam: 2,
+  adamw: 2,
+  nadam: 2,
+  adamax: 2,
+  adadelta: 2,
+  lamb: 2,
+  rmsprop: 1,
+  adagrad: 1,
+  lion: 1
+};
+const OPTIMIZER =
+  /^(?:keras|tensorflow)\.optimizers\.(?:legacy\.|experimental\.)?[A-Z]\w+$|^torch\.optim\.[A-Z]\w+$|^tensorflow\.train\.\w+Optimizer$/;
+
+/** The calls that make an optimizer. */
+export function optimizerCalls(program: Program): Node[] {
+  return callsOf(program, OPTIMIZER);
+}
+
+/** The optimizer that was made, or named in `compile`, last before the training. */
+export function optimizerOf(program: Program, { step, routes }: Training): Optimizer | undefined {
+  const named = program.calls
+    .filter(call => calleeName(call) === 'compile')
+    .flatMap(call => argument(call, 'optimizer', 0) ?? [])
+    .filter(node =>
+      flowOf(program)
+        .originsOf(node)
+        .every(origin => origin.is('string'))
+    );
+  const start = (routes[0]?.[0] ?? step).topStatement();
+  const all = [...optimizerCalls(program), ...named].sort((a, b) =>
+    program.precedes(a, b) ? -1 : 1
+  );
+  const at = all.filter(each => !program.precedes(start, each)).at(-1);
+  if (!at) {
+    return undefined;
+  }
+  const name = at.is('call')
+    ? calleeName(at).replace(/Optimizer$/, '')
+    : String(constantOf(program, at) ?? at.text);
+  const rateAt = at.is('call')
+    ? (argument(at, 'lr') ?? argument(at, 'learning_rate', isCallOf(program, at, /^torch/) ? 1 : 0))
+    : undefined;
+  const extra =
+    Number(constantOf(program, argument(at, 'amsgrad')) === true) +
+    Number((numberOf(program, argument(at, 'momentum')) ?? 0) > 0);
+  return {
+    name,
+    at,
+    rateAt,
+    rate: numberOf(program, rateAt),
+    slots: (SLOTS[name.toLowerCase()] ?? 0) + extra
+  };
+}

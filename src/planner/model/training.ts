@@ -1,0 +1,148 @@
+/** Where and how a notebook trains. */
+
+import { unique } from '../../core/collections';
+import type { Environment } from '../../core/environment/environment';
+import { variableOf } from '../../core/environment/variables';
+import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
+import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
+import { blocksAround, routesTo } from '../../core/python/context';
+import { callsOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argumentsOf,
+  calleeName,
+  classOf,
+  definedName,
+  functionAround,
+  type Node,
+  receiverOf
+} from '../../core/python/syntax';
+
+export type Strategy = 'single' | 'mirrored' | 'multiworker' | 'horovod' | 'ddp';
+
+export interface Training {
+  /** Keras's `fit`, a `GradientTape` loop, a TF1 session, or a PyTorch loop. */
+  kind: 'fit' | 'tape' | 'session' | 'torch';
+  /** The call of `fit`, `apply_gradients`, `minimize` or `backward`. */
+  step: Node;
+  /** For each statement of the notebook that runs it, the calls from there down to the step. */
+  routes: Node[][];
+}
+
+export function trainingsOf(program: Program): Training[] {
+  const named = (pattern: RegExp): Node[] =>
+    program.calls.filter(call => pattern.test(calleeName(call)) && receiverOf(call));
+  const uses = (module: RegExp): boolean =>
+    program.imports.some(({ imported = '' }) => module.test(imported));
+  const hasSession = callsOf(program, /^tensorflow\.(?:train\.)?\w*Session$/).length > 0;
+  const hasTape = callsOf(program, /^tensorflow\.GradientTape$/).length > 0;
+  const steps: [Training['kind'], Node[]][] = [
+    ['fit', fitCalls(program)],
+    ['session', hasSession ? named(/^(?:minimize|apply_gradients)$/) : []],
+    [
+      'tape',
+      hasTape && !hasSession ? optimizerSteps(program).filter(step => !isInTrainStep(step)) : []
+    ],
+    ['torch', uses(/^torch\b/) ? named(/^backward$/) : []]
+  ];
+  return steps.flatMap(([kind, calls]) =>
+    calls.map(step => ({
+      kind,
+      step,
+      routes: routesTo(program, step).filter(([first = step]) => !functionAround(first))
+    }))
+  );
+}
+
+/** The calls that apply a tape's gradients. */
+export function optimizerSteps(program: Program): Node[] {
+  return program.calls.filter(call => {
+    const name = calleeName(call);
+    return (
+      name === 'apply_gradients' ||
+      (name === 'apply' &&
+        /opt/i.test(receiverOf(call)?.text ?? '') &&
+        argumentsOf(call).length === 2)
+    );
+  });
+}
+
+/** Whether a node is in a model's own `train_step`, which `fit` runs on the replicas. */
+export function isInTrainStep(node: Node): boolean {
+  const owner = functionAround(node);
+  return (
+    owner !== undefined &&
+    definedName(owner) === 'train_step' &&
+    classOf(owner)?.child('superclasses') !== undefined
+  );
+}
+
+/** The notebook's statements that start these trainings. */
+export function startsOf(trainings: readonly Training[]): Node[] {
+  return unique(
+    trainings.flatMap(({ routes }) => routes.flatMap(([first]) => first?.topStatement() ?? []))
+  );
+}
+
+/** The loops around a step, through the calls that lead to it, innermost first. */
+export function loopsAround(route: readonly Node[]): Node[] {
+  return [...route]
+    .reverse()
+    .flatMap(place => blocksAround(place, 'for_statement', 'while_statement'));
+}
+
+export interface Framework {
+  name: 'tensorflow' | 'torch' | 'jax' | 'other';
+  keras?: 2 | 3;
+  /** Whether the model is a Keras one, whatever the backend. */
+  usesKeras: boolean;
+  at?: Node;
+}
+
+/** The framework is the one that the code uses, not one that happens to be installed. */
+export function frameworkOf(
+  program: Program,
+  environment: Environment,
+  trainings: readonly Training[]
+): Framework {
+  const importOf = (module: RegExp): Node | undefined =>
+    program.imports.find(({ imported = '' }) => module.test(imported))?.node;
+  const usesKeras = callsOf(program, /^keras\./).length > 0;
+  const keras = kerasGeneration(program, environment);
+  const backend =
+    usesKeras && keras !== 2 ? variableOf(program, environment, 'KERAS_BACKEND') : undefined;
+  if (backend?.value === 'jax' || backend?.value === 'torch') {
+    return { name: backend.value, keras, usesKeras, at: backend.at };
+  }
+  const imports = {
+    tensorflow: importOf(/^(?:tensorflow|keras|tf_keras)\b/),
+    torch: importOf(/^torch\b/),
+    jax: importOf(/^(?:jax|flax)\b/)
+  };
+  const trained = trainings[0] && (trainings[0].kind === 'torch' ? 'torch' : 'tensorflow');
+  const name = trained ?? (['jax', 'torch', 'tensorflow'] as const).find(each => imports[each]);
+  return name ? { name, keras, usesKeras, at: imports[name] } : { name: 'other', usesKeras };
+}
+
+/** The strategy that the notebook, or a script that it writes, uses already. */
+export function strategyInUse(
+  program: Program
+): { strategy?: Strategy; name: string; at: Node } | undefined {
+  const made = strategiesOf(program).filter(call => kindOf(program, call) !== 'OneDeviceStrategy');
+  const candidates: [Strategy | undefined, Node | undefined][] = [
+    ['multiworker', strategiesOf(program, 'MultiWorkerMirroredStrategy')[0]],
+    ['mirrored', strategiesOf(program, 'MirroredStrategy')[0]],
+    ['horovod', callsOf(program, /^horovod\.(?:\w+\.)*init$/)[0]],
+    ['ddp', callsOf(program, /\.DistributedDataParallel$/)[0]],
+    [
+      undefined,
+      made[0] ??
+        callsOf(
+          program,
+          /^accelerate\.Accelerator$|\.FullyShardedDataParallel$|^keras\.distribution\.\w+Parallel$/
+        )[0]
+    ]
+  ];
+  const [strategy, at] = candidates.find(([, call]) => call) ?? [];
+  return at && { strategy, name: strategy === 'horovod' ? 'Horovod' : calleeName(at), at };
+}

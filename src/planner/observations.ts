@@ -1,0 +1,110 @@
+/** What the planner saw, in words. */
+
+import type { Span } from '../core/cell';
+import { unique } from '../core/collections';
+import { versionOf } from '../core/environment/environment';
+import { quoted } from '../core/text';
+import { formatBytes, formatCount } from './figures';
+import type { Trait } from './model/features';
+import type { Situation } from './options';
+
+interface Observation {
+  label: string;
+  text: string;
+  at?: Span;
+}
+
+const TRAITS: Record<Trait, string> = {
+  stateful: 'a stateful RNN',
+  embedding: 'embeddings',
+  sparse: 'sparse gradients',
+  batchNorm: 'batch norm',
+  dropout: 'dropout',
+  dictInputs: 'dict inputs',
+  trainStep: 'its own `train_step`',
+  mixedPrecision: 'mixed precision',
+  jit: '`jit_compile`',
+  dataParallel: '`nn.DataParallel`'
+};
+const KINDS = {
+  fit: '`fit`',
+  tape: 'a `GradientTape` loop',
+  session: 'a TF1 session',
+  torch: 'its own loop'
+};
+const SOURCES = { source: 'from the layers', kernel: 'from the kernel', user: 'as you set it' };
+
+export function observationsOf(situation: Situation): Observation[] {
+  const { trainings, data, optimizer, size, modelAt, inUse, has } = situation.model;
+  const training = trainings.at(-1);
+  const rows: [string, string | false | undefined, Span?][] = [
+    ['GPUs', gpusText(situation), situation.hardware.limitAt],
+    ['Machine', machineText(situation)],
+    ['Framework', frameworkText(situation), situation.model.framework.at],
+    ['Training', training && KINDS[training.kind], training?.step],
+    ['Strategy', inUse && quoted(inUse.name), inUse?.at],
+    ['Data', data && data.kind !== 'unknown' && data.kind, data?.source],
+    [
+      'Batch',
+      data?.batch !== undefined && String(data.batch),
+      data?.batchSizes[0] ?? training?.step
+    ],
+    [
+      'Optimizer',
+      optimizer && optimizer.name + (optimizer.rate ? `, rate ${optimizer.rate}` : ''),
+      optimizer?.at
+    ],
+    [
+      'Parameters',
+      training &&
+        (size
+          ? `${size.isExact ? '' : 'at least '}${formatCount(size.parameters)}, ${SOURCES[size.from]}`
+          : 'unknown until the model is built'),
+      modelAt
+    ],
+    ...Object.entries(TRAITS).map(([trait, text]): [string, string | undefined, Span?] => [
+      'Has',
+      has[trait as Trait] && text,
+      has[trait as Trait]
+    ])
+  ];
+  return rows.flatMap(([label, text, at]) => (text ? [{ label, text, at }] : []));
+}
+
+function gpusText({ hardware: { gpus, limit, memoryMiB } }: Situation): string {
+  const names = unique(gpus?.map(gpu => gpu.name ?? 'GPU') ?? []).join(', ');
+  const found = !gpus
+    ? 'unknown'
+    : gpus.length === 0
+      ? 'none'
+      : `${gpus.length} × ${names}${memoryMiB ? `, ${formatBytes(memoryMiB * 2 ** 20)}` : ''}`;
+  return limit ? `${found}: ${limit}` : found;
+}
+
+function machineText({
+  environment: { cpus, platform, scheduler },
+  hardware: { nodes }
+}: Situation): string {
+  return [
+    nodes > 1 && `${nodes} nodes`,
+    cpus && `${cpus} CPUs`,
+    platform,
+    scheduler !== 'none' && scheduler
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function frameworkText({ model: { framework }, environment }: Situation): string | undefined {
+  const { name, keras, usesKeras } = framework;
+  if (name === 'other') {
+    return undefined;
+  }
+  const backend = [
+    { tensorflow: 'TensorFlow', torch: 'PyTorch', jax: 'JAX' }[name],
+    versionOf(environment, name)
+  ]
+    .filter(Boolean)
+    .join(' ');
+  return usesKeras ? `Keras${keras ? ` ${keras}` : ''} on ${backend}` : backend;
+}

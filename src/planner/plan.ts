@@ -1,0 +1,157 @@
+/** Ranks the strategies for a notebook. The result is plain data, for the sidebar and the command. */
+
+import { locate, type Location, type Span } from '../core/cell';
+import type { Environment } from '../core/environment/environment';
+import type { Catalog } from '../core/pitfall';
+import type { Program } from '../core/python/program';
+import { allReduceBytes, stateBytes } from './figures';
+import { usableHardware } from './hardware';
+import { readModel } from './model/features';
+import type { Strategy } from './model/training';
+import { observationsOf } from './observations';
+import { type Concern, concernsOf, factsOf, type Situation, TITLES } from './options';
+import { choose } from './verdict';
+
+export const STRATEGIES: readonly Strategy[] = [
+  'single',
+  'mirrored',
+  'multiworker',
+  'horovod',
+  'ddp'
+];
+
+export interface Remark {
+  text: string;
+  location?: Location;
+}
+
+export interface Option {
+  strategy: Strategy;
+  title: string;
+  status: 'recommended' | 'possible' | 'blocked';
+  reasons: Remark[];
+  pitfalls: string[];
+  /** The fixes that lift its blockers, cheapest first; none if one of the blockers has no fix. */
+  fixes: { id: string; title: string }[];
+}
+
+export interface Ranking {
+  verdict: string;
+  /** The recommended one first. */
+  options: Option[];
+  observations: (Remark & { label: string })[];
+  /** Whether the notebook trains with a strategy already. */
+  isDistributed: boolean;
+  hardware: { gpusPerNode?: number; nodes: number; memoryBytes?: number };
+  /** A lower bound for each GPU. */
+  stateBytes?: number;
+  batch?: number;
+  optimizer?: { name: string; rate?: number };
+  trainable?: number;
+}
+
+export interface Request {
+  program: Program;
+  environment: Environment;
+  catalog: Catalog;
+  /** The user's own figure for the model's size. */
+  parameters?: number;
+}
+
+export function situationOf({ program, environment, catalog, parameters }: Request): Situation {
+  const model = readModel(program, environment, parameters);
+  return {
+    program,
+    environment,
+    catalog,
+    model,
+    hardware: usableHardware(program, environment, model.framework)
+  };
+}
+
+export function rank(request: Request): Ranking {
+  const situation = situationOf(request);
+  const { program, model, hardware } = situation;
+  const remark = (text: string, at?: Span): Remark => ({
+    text,
+    location: at && locate(at, program.cells)
+  });
+  const concerns = new Map(STRATEGIES.map(strategy => [strategy, concernsOf(strategy, situation)]));
+  const blockers = (strategy: Strategy): Concern[] =>
+    concerns.get(strategy)?.filter(({ weight }) => weight === 'blocks') ?? [];
+  const { strategy: best, verdict } = choose(
+    situation,
+    strategy => blockers(strategy).length === 0
+  );
+
+  const options = STRATEGIES.map((strategy): Option => {
+    const own = concerns.get(strategy) ?? [];
+    const blocking = blockers(strategy);
+    const isHopeless = blocking.some(({ fixes }) => fixes.length === 0);
+    const facts = isHopeless && strategy !== 'horovod' ? [] : factsOf(strategy, situation);
+    return {
+      strategy,
+      title: TITLES[strategy],
+      status: strategy === best ? 'recommended' : blocking.length > 0 ? 'blocked' : 'possible',
+      reasons: [
+        ...(isHopeless
+          ? blocking
+          : [...blocking, ...own.filter(each => !blocking.includes(each))]
+        ).map(({ text, at }) => remark(text, at)),
+        ...facts.map(text => remark(text))
+      ],
+      pitfalls: own.flatMap(({ pitfall }) => pitfall ?? []),
+      fixes: isHopeless ? [] : blocking.flatMap(({ fixes }) => fixes)
+    };
+  });
+  const order = ({ status, fixes }: Option): number =>
+    ['recommended', 'possible', 'blocked'].indexOf(status) * 2 - Math.sign(fixes.length);
+  return {
+    verdict,
+    options: options.sort((a, b) => order(a) - order(b)),
+    observations: observationsOf(situation).map(({ label, text, at }) => ({
+      label,
+      ...remark(text, at)
+    })),
+    isDistributed: model.inUse !== undefined,
+    hardware: {
+      gpusPerNode: hardware.gpus?.length,
+      nodes: hardware.nodes,
+      memoryBytes: hardware.memoryMiB && hardware.memoryMiB * 2 ** 20
+    },
+    stateBytes: stateBytes(model),
+    batch: model.data?.batch,
+    optimizer: model.optimizer && { name: model.optimizer.name, rate: model.optimizer.rate },
+    trainable: model.size?.trainable
+  };
+}
+
+export interface Figures {
+  replicas: number;
+  allReduceBytes?: number;
+  /** Each as it is now, and as it would be. Unknown values are undefined. */
+  replicaBatch: [number?, number?];
+  globalBatch: [number?, number?];
+  rate: [number?, number?];
+}
+
+/** The numbers for one option. Without several GPUs, they are those of two CPU replicas. */
+export function figuresOf(
+  ranking: Ranking,
+  strategy: Strategy,
+  mode: 'same' | 'scaled',
+  wanted?: number
+): Figures {
+  const { hardware, batch, optimizer, trainable } = ranking;
+  const gpus = (hardware.gpusPerNode ?? 0) * (strategy === 'mirrored' ? 1 : hardware.nodes);
+  const replicas = strategy === 'single' ? 1 : (wanted ?? Math.max(gpus, 2));
+  const factor = mode === 'scaled' ? replicas : 1;
+  const rate = optimizer?.rate;
+  return {
+    replicas,
+    allReduceBytes: trainable === undefined ? undefined : allReduceBytes(trainable, replicas),
+    replicaBatch: [batch, batch && (batch * factor) / replicas],
+    globalBatch: [batch, batch && batch * factor],
+    rate: [rate, rate && rate * (/^sgd$/i.test(optimizer?.name ?? '') ? factor : 1)]
+  };
+}

@@ -1,0 +1,39 @@
+// Replays the conversions that `scripts/prove` has run. When one fails, prove it again.
+
+import { rank } from '../../src/planner/plan';
+import { attempt, converted, requestFor } from '../support/planner';
+import { conversions, conversionRecords } from '../support/records';
+
+const ways = [...conversions].flatMap(([name, notebook]) =>
+  Object.entries<any>(notebook.metadata.proofs).map(
+    ([way, proof]) => [`convert-${name}-${way}`, notebook, proof] as const
+  )
+);
+
+it.each(ways)(
+  '%s is the code that was proven, and is then done already',
+  (name, notebook, proof) => {
+    const { environment, sources, conversion } = conversionRecords.get(name);
+    const option = (flag: string) =>
+      new RegExp(`--${flag} (\\S+)`).exec(proof.arguments)?.[1] as any;
+    const wish = {
+      strategy: option('strategy'),
+      launcher: option('launcher'),
+      batch: option('batch'),
+      fixes: option('fix') ? [option('fix')] : [],
+      name: 'new.ipynb'
+    };
+    const original = notebook.cells.map((cell: any) => cell.source.join('')).join('\n---\n');
+
+    expect(converted(original, wish, environment)).toBe(sources.join('\n---\n'));
+    expect(attempt(original, wish, environment)).toMatchObject({ effect: conversion.effect });
+    const again = rank(requestFor(sources.join('\n---\n'), environment));
+    expect([again.options[0]!.strategy, again.verdict]).toEqual([
+      wish.strategy,
+      expect.stringContaining('done already')
+    ]);
+    if (proof.differs && conversion.effect === 'keeps-results') {
+      expect(conversion.notes.join()).toMatch(/last batch|left over|Padding/);
+    }
+  }
+);
