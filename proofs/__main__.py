@@ -10,10 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from proofs import records
-from proofs.cases import Case, load_cases
-from proofs.stacks import ROOT, UnavailableError, python_of
-
-NO_PRIVATE_NETWORK = 77
+from proofs.cases import Case, Conversion, load_all
+from proofs.stacks import ROOT, SKIPPED, UnavailableError, python_of
 
 
 def main() -> int:
@@ -23,7 +21,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=2, help="how many proofs run at once")
     args = parser.parse_args()
 
-    known = load_cases()
+    known = load_all()
     for pattern in args.patterns:
         if not fnmatch.filter([case.name for case in known], pattern):
             parser.error(f"no proof matches {pattern}")
@@ -46,12 +44,12 @@ def main() -> int:
     return 1 if outcomes["failed"] else 0
 
 
-def _prove(case: Case, *, record: bool) -> str:
+def _prove(case: Case | Conversion, *, record: bool) -> str:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "record.json")
         command = ["scripts/isolated", sys.executable, "-m", "proofs.proof", case.name, str(file)]
         run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-        if run.returncode == NO_PRIVATE_NETWORK:
+        if run.returncode == SKIPPED:
             return _report("skipped", case, run.stderr)
         if run.returncode != 0:
             return _report("failed", case, run.stderr.rpartition("\nnot proven: ")[2][-6000:])
@@ -60,7 +58,7 @@ def _prove(case: Case, *, record: bool) -> str:
     return _report("passed", case)
 
 
-def _report(outcome: str, case: Case, reason: str = "") -> str:
+def _report(outcome: str, case: Case | Conversion, reason: str = "") -> str:
     print(f"{outcome:7} {case.name} {reason.strip()}".rstrip(), flush=True)
     return outcome
 

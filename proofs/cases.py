@@ -46,3 +46,38 @@ def load_cases() -> list[Case]:
             for stack, symptom in proof["symptoms"].items()
         ]
     return cases
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """One single-device notebook of `conversions/`, converted in one way on one stack."""
+
+    name: str
+    stack: str
+    sources: list[str]
+    arguments: list[str]
+    # Whether it is meant to end with other weights than one device, as Pitstop then discloses.
+    differs: bool
+    workers: int = 1
+
+
+def load_conversions() -> list[Conversion]:
+    conversions = []
+    for path in sorted((ROOT / "proofs/conversions").glob("*.ipynb")):
+        notebook: dict[str, Any] = json.loads(path.read_text())
+        sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+        conversions += [
+            Conversion(
+                name=f"convert-{path.stem}-{way}",
+                stack=way.partition("@")[2],
+                sources=sources,
+                arguments=proof["arguments"].split(),
+                differs=proof.get("differs", False),
+            )
+            for way, proof in notebook["metadata"]["proofs"].items()
+        ]
+    return conversions
+
+
+def load_all() -> list[Case | Conversion]:
+    return [*load_cases(), *load_conversions()]

@@ -10,6 +10,8 @@ from typing import Any, Self
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+from proofs.stacks import ROOT
+
 Json = dict[str, Any]
 CELL_SECONDS = 300
 
@@ -53,8 +55,9 @@ class Kernels:
         with ThreadPoolExecutor(len(self._clients)) as pool:
             return list(pool.map(lambda client: _execute(client, source), self._clients))
 
-    def probe(self, source: str) -> Json:
+    def probe(self) -> Json:
         """Ask the extension's own probe for the environment."""
+        source = (ROOT / "src/lab/probe.py").read_text()
         expression = f"(lambda names: (exec({source!r}, names), names['describe']())[1])({{}})"
         code = f"print(__import__('json').dumps({expression}))"
         outputs = _execute(self._clients[0], code, store_history=False)["outputs"]
@@ -63,7 +66,11 @@ class Kernels:
 
 
 def _variables(python: Path, home: Path, worker: int) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS")}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("OPENBLAS", "SLURM_CONF"))
+    }
     return inherited | {
         "PATH": f"{python.parent}:/usr/bin:/bin",
         "HOME": str(home),

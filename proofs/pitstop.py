@@ -21,6 +21,12 @@ def fix(cells: list[Json], environment: Json, fix_id: str) -> list[str]:
     return [cell["source"] for cell in notebook["cells"]]
 
 
+def convert(cells: list[Json], environment: Json, arguments: list[str]) -> tuple[Json, list[str]]:
+    """Return what Pitstop says of a conversion, and the converted cells' sources."""
+    answer, notebook = _run(cells, environment, "plan", "--output", "new.ipynb", *arguments)
+    return answer["conversion"], ["".join(cell["source"]) for cell in notebook["cells"]]
+
+
 def _run(cells: list[Json], environment: Json, command: str, *options: str) -> tuple[Json, Json]:
     with tempfile.TemporaryDirectory() as folder:
         notebook = Path(folder, "case.ipynb")
@@ -28,6 +34,7 @@ def _run(cells: list[Json], environment: Json, command: str, *options: str) -> t
         arguments = [command, str(notebook), "--format", "json", "--environment", "-", *options]
         result = subprocess.run(
             ["node", str(ROOT / "jupyterlab_pitstop/cli.mjs"), *arguments],
+            cwd=folder,
             input=json.dumps(environment),
             capture_output=True,
             text=True,
@@ -35,4 +42,5 @@ def _run(cells: list[Json], environment: Json, command: str, *options: str) -> t
         )
         if result.stderr:
             raise RuntimeError(result.stderr)
-        return json.loads(result.stdout), json.loads(notebook.read_text())
+        written = next(Path(folder).glob("new.ipynb"), notebook)
+        return json.loads(result.stdout), json.loads(written.read_text())

@@ -4,12 +4,12 @@ import json
 import re
 from collections import defaultdict
 
-from proofs.cases import RECORDS, Case, load_cases
+from proofs.cases import RECORDS, Case, Conversion, load_all
 from proofs.kernels import Json
 from proofs.stacks import ROOT, python_of
 
 
-def store(case: Case, record: str) -> None:
+def store(case: Case | Conversion, record: str) -> None:
     """Write a record, with neutral paths in the place of this machine's."""
     prefix = python_of(case.stack).parent.parent
     base = python_of(case.stack).resolve().parent.parent
@@ -23,14 +23,14 @@ def store(case: Case, record: str) -> None:
 
 def write_proven() -> None:
     """List for each fix the versions on which it is proven, and drop records without a case."""
-    names = {case.name for case in load_cases()}
+    names = {case.name for case in load_all()}
     proven = defaultdict(set)
     for path in RECORDS.glob("*.json"):
         if path.stem not in names:
             path.unlink()
             continue
         record = json.loads(path.read_text())
-        for fix_id in record["fixes"]:
+        for fix_id in record.get("fixes", []):
             proven[fix_id].add(_versions(record["environment"]["packages"]))
     table = {fix_id: [text for _, text in sorted(proven[fix_id])] for fix_id in sorted(proven)}
     (ROOT / "src/pitfalls/proven.json").write_text(json.dumps(table, indent=2) + "\n")

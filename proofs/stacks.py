@@ -8,6 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CURRENT = "current"
+# The exit status of what cannot run here, as `scripts/isolated` has it.
+SKIPPED = 77
 
 
 class UnavailableError(Exception):

@@ -1,0 +1,80 @@
+"""Proves every fix that Pitstop offers for one broken notebook."""
+
+import math
+
+from proofs import pitstop
+from proofs.cases import Case
+from proofs.kernels import Json
+from proofs.runs import TOLERANCE, ProofError, distance, kernels_for, result_of, run_cells, text_of
+
+
+def prove(case: Case) -> Json:
+    with kernels_for(case) as kernels:
+        environment = kernels.probe()
+        broken = run_cells(kernels, case.sources)[0]
+    if case.symptom not in text_of(broken):
+        raise ProofError(f"the symptom did not show:\n{text_of(broken)[-3000:]}")
+    findings = pitstop.explain(broken, environment)
+    if [finding["pitfall"] for finding in findings] != [case.pitfall] or not findings[0]["fixes"]:
+        raise ProofError(f"expected {case.pitfall} with a fix, got {findings}\n{text_of(broken)}")
+
+    reference = _reference(case)
+    fixes = {}
+    for fix in findings[0]["fixes"]:
+        sources = pitstop.fix(broken, environment, fix["id"])
+        try:
+            outcome = _prove_fix(case, fix, sources, environment, reference)
+        except ProofError as error:
+            raise ProofError(f"{fix['id']}: {error}") from None
+        changed = {str(number): sources[number - 1] for number in fix["cells"]}
+        fixes[fix["id"]] = {key: fix[key] for key in ("effect", "restart", "rerun")}
+        fixes[fix["id"]] |= {"sources": changed, **outcome}
+    return {"pitfall": case.pitfall, "environment": environment, "cells": broken, "fixes": fixes}
+
+
+def _prove_fix(
+    case: Case, fix: Json, sources: list[str], environment: Json, reference: list[float] | None
+) -> Json:
+    with kernels_for(case) as kernels:
+        runs = run_cells(kernels, sources)
+    results = [_trained(case, cells, environment) for cells in runs]
+
+    if not fix["restart"]:
+        # What "Apply and run" does: in the kernel that failed, run just the cells that were named.
+        with kernels_for(case) as kernels:
+            run_cells(kernels, case.sources[: fix["rerun"][-1]])
+            rest = range(fix["rerun"][-1] + 1, len(sources) + 1)
+            again = run_cells(kernels, [sources[number - 1] for number in [*fix["rerun"], *rest]])
+        _trained(case, again[0], environment)
+
+    weights = [result["weights"] for result in results if "weights" in result]
+    if any(distance(weights[0], other) > TOLERANCE for other in weights):
+        raise ProofError("the workers end with different weights")
+    apart = None if reference is None else distance(weights[0], reference)
+    if fix["effect"] == "keeps-results" and apart is not None and apart > TOLERANCE:
+        raise ProofError(f"it claims to keep results, but a weight is off by {apart}")
+    return {"losses": results[0]["losses"], "distanceFromReference": apart}
+
+
+def _reference(case: Case) -> list[float] | None:
+    """Train the notebook with the replacements that take the pitfall's cause out of it."""
+    if case.reference is None:
+        return None
+    sources = case.sources
+    for old, new in case.reference.items():
+        if not any(old in source for source in sources):
+            raise ProofError(f"the reference replaces {old!r}, which is not in the notebook")
+        sources = [source.replace(old, new) for source in sources]
+    with kernels_for(case) as kernels:
+        weights: list[float] = result_of(run_cells(kernels, sources)[0])["weights"]
+    return weights
+
+
+def _trained(case: Case, cells: list[Json], environment: Json) -> Json:
+    result = result_of(cells)
+    if case.symptom in text_of(cells) or pitstop.explain(cells, environment):
+        raise ProofError(f"the symptom is still there:\n{text_of(cells)[-3000:]}")
+    losses = result["losses"]
+    if not (all(map(math.isfinite, losses)) and losses[-1] < losses[0]):
+        raise ProofError(f"the loss did not fall: {losses}")
+    return result
