@@ -39,3 +39,32 @@ test('a card under a Ray error, light and dark', async ({ notebook, page }) => {
     });
   }
 });
+
+test('the planner, light and dark', async ({ notebook, page }) => {
+  await page.sidebar.close('left');
+  await notebook.open([
+    'import keras',
+    'train = keras.utils.image_dataset_from_directory("imagenet/train", image_size=(224, 224), batch_size=256)',
+    'model = keras.applications.ResNet50(weights=None)\nmodel.compile(keras.optimizers.SGD(0.1, momentum=0.9), "sparse_categorical_crossentropy")',
+    'history = model.fit(train, epochs=90)'
+  ]);
+  await page.evaluate(
+    async () => void (await window.jupyterapp.commands.execute('jupyterlab-pitstop:open-planner'))
+  );
+  const sidebar = page.getByRole('region', { name: 'Pitstop planner' });
+  await expect(sidebar).toContainText('Keras 3');
+  await sidebar.getByText('Plan for other hardware').click();
+  await sidebar.getByLabel('GPUs a node').fill('4');
+  await sidebar.getByLabel('GiB a GPU').fill('16');
+  await sidebar.getByText('Plan for other hardware').click();
+  await expect(sidebar).toContainText('of 16 GiB');
+  await page.setViewportSize({ width: 1180, height: 1300 });
+  await sidebar.screenshot({ path: join(__dirname, '../docs/images/planner-light.png') });
+  await page.theme.setDarkTheme();
+  await sidebar.getByRole('button', { name: 'Convert…' }).click();
+  await expect(page.getByRole('dialog')).toBeVisible();
+  await page.screenshot({
+    path: join(__dirname, '../docs/images/convert-dark.png'),
+    clip: { x: 0, y: 380, width: 1180, height: 560 }
+  });
+});

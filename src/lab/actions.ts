@@ -17,6 +17,7 @@ import type { Watcher } from './watcher';
 export interface Services {
   sessionDialogs?: ISessionContextDialogs;
   translator: ITranslator;
+  openPlanner(strategy: string): void;
 }
 
 /** What a card's buttons and links do, in one view of a notebook. `cellId` is the card's cell. */
@@ -26,6 +27,10 @@ export class Actions {
     private readonly _watcher: Watcher,
     private readonly _services: Services
   ) {}
+
+  openPlanner(strategy: string): void {
+    this._services.openPlanner(strategy);
+  }
 
   /** A cell's present number, from 1; 0 if it is gone. */
   numberOf(cellId: string): number {

@@ -4,7 +4,8 @@ import { Signal } from '@lumino/signaling';
 
 /** What `probe.py` returns. Nothing in it is trusted to have its type. */
 export interface ProbeAnswer {
-  environment?: unknown;
+  environment?: object;
+  machine?: object;
   nextExecutionCount?: unknown;
 }
 
@@ -29,6 +30,24 @@ export class KernelProbe {
     return this._isFresh;
   }
 
+  /** The latest answer as an environment file would have it. */
+  get environment(): object {
+    return { ...this._last?.environment, ...this._machine };
+  }
+
+  /** Whether the GPUs and the cluster have been asked for. That runs tools, so it is done once. */
+  get knowsMachine(): boolean {
+    return this._machine !== undefined;
+  }
+
+  /** Like `refresh`, and asks for the machine too unless that is known. */
+  async refreshMachine(): Promise<void> {
+    await this._asking;
+    this._wantsMachine = true;
+    this._isFresh &&= this.knowsMachine;
+    return this.refresh();
+  }
+
   /** Resolves once a kernel has been idle and has been asked. Without a kernel that is never. */
   refresh(): Promise<void> {
     this._asking ??= this._ask().finally(() => (this._asking = undefined));
@@ -43,10 +62,11 @@ export class KernelProbe {
     const { default: source } = await import('./probe.py');
     for (let attempt = 0; attempt < ATTEMPTS && !this._isFresh; attempt++) {
       const kernel = await this._idleKernel();
+      const withMachine = this._wantsMachine && !this.knowsMachine;
       // JSON's strings are Python's too. The probe's names live in a dict of their own.
       const header = `__import__('json').loads(${JSON.stringify(JSON.stringify(this._lastRequest))})`;
       const run = `__import__('builtins').exec(${JSON.stringify(source)}, names)`;
-      const expression = `(lambda names: (${run}, names['probe'](${header}))[1])({})`;
+      const expression = `(lambda names: (${run}, names['probe'](${header}, ${withMachine ? 'True' : 'False'}))[1])({})`;
       const reply = await kernel
         .requestExecute({
           code: '',
@@ -61,6 +81,7 @@ export class KernelProbe {
         const answer = reply.content.user_expressions.answer as
           { data?: Record<string, ProbeAnswer> } | undefined;
         this._last = answer?.data?.['application/json'];
+        this._machine = withMachine ? (this._last?.machine ?? {}) : this._machine;
         this._isFresh = true;
       }
     }
@@ -99,11 +120,14 @@ export class KernelProbe {
 
   private _forget(): void {
     this._last = undefined;
+    this._machine = undefined;
     this._lastRequest = null;
     this._isFresh = false;
   }
 
   private _last: ProbeAnswer | undefined;
+  private _machine: object | undefined;
+  private _wantsMachine = false;
   private _isFresh = false;
   private _lastRequest: KernelMessage.IHeader | null = null;
   private _asking: Promise<void> | undefined;

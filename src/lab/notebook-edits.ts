@@ -27,7 +27,10 @@ export function checkChanges(
   if (model.readOnly) {
     return { kind: 'read-only-notebook' };
   }
-  for (const { cellId, before } of changes) {
+  for (const { cellId, before, follows } of changes) {
+    if (follows !== undefined) {
+      continue;
+    }
     const cell = cellById(model, cellId);
     const number = indexOfCell(model, cellId) + 1;
     if (!cell) {
@@ -47,9 +50,17 @@ export function checkChanges(
 export function applyChanges(model: INotebookModel, changes: readonly CellChange[]): unknown {
   const undoManager = undoManagerOf(model);
   undoManager?.stopCapturing();
+  // The list of cells is stale inside the transaction, so all look-ups come first.
+  const steps = [...changes].reverse().map(change => ({
+    ...change,
+    cell: cellById(model, change.cellId)?.sharedModel,
+    index: indexOfCell(model, change.follows ?? change.cellId)
+  }));
   model.sharedModel.transact(() => {
-    for (const { cellId, edits } of changes) {
-      const cell = cellById(model, cellId)?.sharedModel;
+    for (const { cell, index, edits, after, follows } of steps) {
+      if (follows !== undefined) {
+        model.sharedModel.insertCell(index + 1, { cell_type: 'code', source: after });
+      }
       [...edits].reverse().forEach(({ start, end, text }) => cell?.updateSource(start, end, text));
     }
   });
@@ -63,7 +74,7 @@ export function undoChanges(
   changes: readonly CellChange[],
   undoItem: unknown
 ): Refusal | undefined {
-  const inverse = changes.map(invert);
+  const inverse = changes.filter(({ follows }) => follows === undefined).map(invert);
   const refusal = checkChanges(model, inverse);
   const isOnTop = undoItem !== undefined && undoManagerOf(model)?.undoStack.at(-1) === undoItem;
   const isLocked = checkChanges(
@@ -78,6 +89,8 @@ export function undoChanges(
     model.sharedModel.undo();
   } else if (refusal?.kind === 'changed') {
     return { kind: 'edited-since', cell: refusal.cell };
+  } else if (inverse.length < changes.length) {
+    return { kind: 'buried' };
   } else {
     applyChanges(model, inverse);
   }
@@ -87,7 +100,8 @@ export function undoChanges(
 /** Whether every changed cell has the text that it had before the changes. */
 export function areUndone(model: INotebookModel, changes: readonly CellChange[]): boolean {
   return changes.every(
-    ({ cellId, before }) => cellById(model, cellId)?.sharedModel.getSource() === before
+    ({ cellId, before, follows }) =>
+      follows !== undefined || cellById(model, cellId)?.sharedModel.getSource() === before
   );
 }
 

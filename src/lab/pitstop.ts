@@ -1,5 +1,6 @@
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { type ISignal, Signal } from '@lumino/signaling';
 import { Actions, type Services } from './actions';
 import { Cards } from './cards';
 import { Watcher } from './watcher';
@@ -11,6 +12,15 @@ export class Pitstop {
     private readonly _services: Services
   ) {
     _tracker.widgetAdded.connect(this._update, this);
+  }
+
+  /** Emits when a notebook has gained or lost its watcher. */
+  get changed(): ISignal<this, void> {
+    return this._changed;
+  }
+
+  watcherOf(panel: NotebookPanel): Watcher | undefined {
+    return this._watchers.get(panel.context);
   }
 
   /** Starts once the settings are known, and follows them. Without any, Pitstop is on. */
@@ -43,6 +53,7 @@ export class Pitstop {
         this._watchers.delete(context);
       }
     }
+    this._changed.emit();
   }
 
   private _attach(panel: NotebookPanel): void {
@@ -58,6 +69,7 @@ export class Pitstop {
   }
 
   private _isEnabled = false;
+  private readonly _changed = new Signal<this, void>(this);
   private readonly _cards = new Map<NotebookPanel, Cards>();
   private readonly _watchers = new Map<NotebookPanel['context'], Watcher>();
 }

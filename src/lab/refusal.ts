@@ -3,7 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 /** Why a click changed or ran nothing. `cell` counts from 1. */
 export type Refusal =
   | { kind: 'changed' | 'read-only' | 'edited-since'; cell: number }
-  | { kind: 'deleted' | 'read-only-notebook' | 'no-kernel' };
+  | { kind: 'deleted' | 'buried' | 'read-only-notebook' | 'no-kernel' };
 
 export function describeRefusal(refusal: Refusal, trans: TranslationBundle): string {
   switch (refusal.kind) {
@@ -18,6 +18,10 @@ export function describeRefusal(refusal: Refusal, trans: TranslationBundle): str
       return trans.__(
         'Nothing was undone: cell %1 has been edited since, and that edit would be lost.',
         refusal.cell
+      );
+    case 'buried':
+      return trans.__(
+        'Nothing was undone: cells have been added, moved or deleted since. Undo that first, with Z.'
       );
     case 'deleted':
       return trans.__('Nothing was changed: a cell that the fix edits is gone.');

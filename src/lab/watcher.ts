@@ -6,6 +6,7 @@ import type { Environment } from '../core/environment/environment';
 import type { Failure } from '../core/failure/failure';
 import type { OutputReader } from '../core/failure/outputs';
 import type { Verdict } from '../core/finding';
+import type { PythonParser } from '../core/python/parser';
 import type { Program } from '../core/python/program';
 import type * as Engine from './engine';
 import { KernelProbe } from './kernel-probe';
@@ -20,6 +21,11 @@ const STREAM_MS = 100;
 const PROBE_MS = 300;
 
 const CLEAN: Verdict = { findings: [], unwrapped: undefined };
+
+export interface NotebookState {
+  program: Program;
+  environment: Environment;
+}
 
 /** Reads one notebook's outputs as they come, and keeps its store up to date. */
 export class Watcher {
@@ -41,6 +47,12 @@ export class Watcher {
   refresh(): void {
     this._diagnosed.clear();
     this.store.cellIds().forEach(cellId => this._schedule(cellId, 0));
+  }
+
+  /** The notebook's code as it is now, and what its kernel has said so far. */
+  async state(): Promise<NotebookState> {
+    const engine = await import('./engine');
+    return this._state(engine, await engine.loadParser());
   }
 
   dispose(): void {
@@ -150,10 +162,10 @@ export class Watcher {
       if (this._isDisposed) {
         return CLEAN;
       }
-      const program = (this._program = new engine.Program(this._cells(), parser, this._program));
+      const { program, environment } = this._state(engine, parser);
       const failedCell = program.cells.find(cell => cell.id === cellId);
       return engine.diagnose(
-        { failure, program, failedCell, environment: this._environment(engine) },
+        { failure, program, failedCell, environment },
         engine.catalog,
         (pitfall, error) => console.error(`Pitstop's check for ${pitfall} failed.`, error)
       );
@@ -189,18 +201,20 @@ export class Watcher {
   private _cells(): Cell[] {
     return [...this._context.model.cells].map(cell => ({
       id: cell.id,
-      isPython: isCodeCellModel(cell),
+      isPython: isCodeCellModel(cell) && this._isPython(),
       source: cell.sharedModel.getSource(),
       executionCount: isCodeCellModel(cell) ? cell.executionCount : undefined,
       ranSource: this.runs.ranSource(cell.id)
     }));
   }
 
-  private _environment(engine: typeof Engine): Environment {
+  private _state(engine: typeof Engine, parser: PythonParser): NotebookState {
+    const program = (this._program = new engine.Program(this._cells(), parser, this._program));
     try {
-      return engine.parseEnvironment(this.probe.last?.environment);
-    } catch {
-      return {};
+      return { program, environment: engine.parseEnvironment(this.probe.environment) };
+    } catch (error) {
+      console.warn('Pitstop does not understand what the kernel said of itself.', error);
+      return { program, environment: {} };
     }
   }
 

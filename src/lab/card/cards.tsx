@@ -16,8 +16,8 @@ export function FindingCard({
   finding: Finding;
   refusal?: Refusal;
 }): React.JSX.Element {
-  const { trans } = useServices();
-  const { severity, location, cause, notes, fixes, steps, isMended } = finding;
+  const { actions, trans } = useServices();
+  const { severity, location, cause, notes, fixes, steps, isMended, alternative } = finding;
   const body = (
     <>
       <p className="jp-Pitstop-cause">
@@ -37,6 +37,20 @@ export function FindingCard({
       {fixes.map((fix, index) => (
         <FixRow key={fix.id} finding={finding} fix={fix} isBest={index === 0} />
       ))}
+      {alternative && !isMended && (
+        <p className="jp-Pitstop-fix">
+          <button
+            type="button"
+            className="jp-Pitstop-link"
+            onClick={() => actions.openPlanner(alternative)}
+          >
+            {trans.__(
+              'See %1 in the planner',
+              alternative.replace(/^./, first => first.toUpperCase())
+            )}
+          </button>
+        </p>
+      )}
       <More finding={finding} />
     </>
   );

@@ -1,7 +1,6 @@
 import * as React from 'react';
-import { hunksOf } from '../../core/edits/diff';
-import type { CellChange } from '../../core/edits/edit';
 import { type Finding, type Fix, isProven } from '../../core/finding';
+import { Diff } from './diff';
 import { describeRun, Prose, useServices } from './parts';
 
 /** One fix: what it does to results, its cost, its diff and its buttons. The best one's diff is open. */
@@ -64,27 +63,6 @@ export function FixRow({
           <Diff key={change.cellId} change={change} />
         ))}
       </details>
-    </div>
-  );
-}
-
-function Diff({ change }: { change: CellChange }): React.JSX.Element {
-  const { actions, trans } = useServices();
-  const cell = actions.numberOf(change.cellId) || change.cell;
-  return (
-    <div className="jp-Pitstop-diff">
-      {hunksOf(change, 0).map(({ oldStart, lines }) => (
-        <React.Fragment key={oldStart}>
-          <span className="jp-Pitstop-quiet">{trans.__('cell %1:%2', cell, oldStart)}</span>
-          <pre>
-            {lines
-              .filter(line => line.slice(1).trim())
-              .map((line, index) =>
-                line.startsWith('+') ? <ins key={index}>{line}</ins> : <del key={index}>{line}</del>
-              )}
-          </pre>
-        </React.Fragment>
-      ))}
     </div>
   );
 }

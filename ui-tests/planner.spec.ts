@@ -1,0 +1,182 @@
+import { expect, type IJupyterLabPageFixture } from '@jupyterlab/galata';
+import { type NotebookPage, test, TRAINING } from './notebook';
+
+const CELLS = [
+  'import numpy as np\nimport tensorflow as tf',
+  'x = np.random.RandomState(0).normal(size=(256, 1024)).astype("float32")\ny = x[:, :1] / 2',
+  'model = tf.keras.Sequential([\n    tf.keras.Input((1024,)),\n    tf.keras.layers.Dense(1024, activation="relu"),\n    tf.keras.layers.Dense(1),\n])\nmodel.compile(tf.keras.optimizers.SGD(0.005), "mse")',
+  'checkpoint = tf.keras.callbacks.ModelCheckpoint("best.keras")\nhistory = model.fit(x, y, batch_size=64, epochs=4, callbacks=[checkpoint], verbose=0)',
+  'print("Losses:", np.round(history.history["loss"], 4), "replicas:", model.distribute_strategy.num_replicas_in_sync)'
+];
+
+/** A cell that puts an `nvidia-smi` with so many cards first on the kernel's PATH. */
+const withGpus = (count: number) =>
+  `import os, tempfile\ntools = tempfile.mkdtemp()\nopen(tools + "/nvidia-smi", "w").write("#!/bin/sh\\n" + "echo GPU-a, 40960, Disabled, NVIDIA A100\\n" * ${count})\nos.chmod(tools + "/nvidia-smi", 0o755)\nos.environ["PATH"] = tools + ":" + os.environ["PATH"]`;
+
+test.use({ kernels: null });
+
+async function openPlanner(page: IJupyterLabPageFixture) {
+  await page.evaluate(
+    async () => void (await window.jupyterapp.commands.execute('jupyterlab-pitstop:open-planner'))
+  );
+  const sidebar = page.getByRole('region', { name: 'Pitstop planner' });
+  const option = (name: string) => sidebar.getByRole('region', { name, exact: true });
+  return {
+    sidebar,
+    option,
+    verdict: sidebar.locator('.jp-Pitstop-verdict'),
+    rehearsal: option('Rehearsal'),
+    /** Opens an option, presses one of its buttons, and answers the dialog. */
+    async press(name: string, button: string, answer?: string) {
+      await option(name).getByRole('button').first().click();
+      await option(name).getByRole('button', { name: button }).click();
+      await (answer
+        ? page.getByRole('dialog').getByRole('button', { name: answer }).click()
+        : undefined);
+    }
+  };
+}
+
+function readFile(notebook: NotebookPage, name: string) {
+  return notebook.page.evaluate(
+    async path => (await window.jupyterapp.serviceManager.contents.get(path)).content,
+    `${notebook.folder}/${name}`
+  );
+}
+
+test('with no notebook, and then with no kernel', async ({ notebook, page }) => {
+  const { sidebar, verdict } = await openPlanner(page);
+  await expect(sidebar).toContainText('Open a notebook');
+  await notebook.open(CELLS, 'no kernel');
+  await expect(sidebar).toContainText('There is no kernel');
+  await expect(verdict).toContainText('the GPUs are unknown');
+
+  await sidebar.getByText('Plan for other hardware').click();
+  await sidebar.getByLabel('GPUs a node').fill('2');
+  await expect(verdict).toContainText('Use Mirrored on 2 GPUs');
+  await sidebar.getByLabel('GiB a GPU').fill('16');
+  await sidebar.getByLabel('Million parameters').fill('7000');
+  await expect(verdict).toContainText('No data-parallel strategy fits this model');
+});
+
+test('with a busy kernel, and then no GPU', async ({ notebook, page }) => {
+  await notebook.open([`${withGpus(0)}\nimport time; time.sleep(100)`, ...CELLS]);
+  await page.evaluate(() => void window.jupyterapp.commands.execute('notebook:run-cell'));
+  const { sidebar, verdict } = await openPlanner(page);
+  await expect(sidebar).toContainText('when the kernel is idle');
+  await notebook.withPanel(panel => panel.sessionContext.session.kernel.interrupt());
+  await expect(verdict).toContainText('Do not distribute: there is no GPU');
+});
+
+test('with four GPUs: the figures, a blocked option, edits and a copy', async ({
+  notebook,
+  page
+}) => {
+  await notebook.open([withGpus(4), ...CELLS]);
+  await notebook.run(1);
+  const { sidebar, verdict, option, press } = await openPlanner(page);
+  await expect(verdict).toContainText('Use Mirrored on 4 GPUs');
+  await expect(sidebar).toContainText('4 × NVIDIA A100, 40 GiB');
+  await expect(sidebar).toContainText('At least 8.02 MiB of 40 GiB. A lower bound');
+  await expect(option('Mirrored').getByRole('row', { name: 'Replica batch' })).toHaveText(
+    /64\s*16/
+  );
+  await option('Mirrored').getByLabel('Batch').selectOption('scaled');
+  await expect(option('Mirrored')).toContainText('changes results');
+  await expect(option('Mirrored').getByRole('row', { name: 'Learning rate' })).toHaveText(
+    /0.005\s*0.02/
+  );
+  await option('Mirrored').getByLabel('Batch').selectOption('same');
+  expect(await sidebar.evaluate(node => node.scrollWidth - node.clientWidth)).toBe(0);
+
+  await expect(option('MultiWorker')).toContainText(
+    /blocked.*`?fit`? fails.*Way out: Keep Keras 3/
+  );
+  await option('MultiWorker').getByRole('button', { name: 'Cell 5, line 2' }).click();
+  await expect.poll(() => page.evaluate(() => String(getSelection()))).toMatch(/^model\.fit/);
+  await notebook.withPanel(panel =>
+    panel.model.cells.get(0).sharedModel.setSource('%env CUDA_VISIBLE_DEVICES=0,1')
+  );
+  await expect(verdict).toContainText('on 2 GPUs');
+
+  const sources = await notebook.sources();
+  await press('MultiWorker', 'Convert…', 'Apply');
+  await expect(verdict).toContainText('done already');
+  expect((await notebook.sources()).join()).toContain('adapt_reduce(model.distribute_strategy)');
+  await sidebar.getByRole('button', { name: 'Undo' }).click();
+  await expect.poll(() => notebook.sources()).toEqual(sources);
+
+  await page.contents.uploadContent(
+    'precious',
+    'text',
+    `${notebook.folder}/notebook-multiworker.ipynb`
+  );
+  await press('MultiWorker', 'Convert…', 'Write a copy');
+  await expect(verdict).toContainText('done already');
+  expect(await notebook.withPanel(panel => panel.title.label)).toBe('notebook-multiworker-2.ipynb');
+  expect((await readFile(notebook, 'notebook.ipynb')).cells).toHaveLength(sources.length);
+});
+
+test('a notebook is rehearsed, converted, and trains on two replicas', async ({
+  notebook,
+  page
+}) => {
+  test.setTimeout(400_000);
+  await page.contents.uploadContent('precious', 'text', `${notebook.folder}/best.keras`);
+  await notebook.open(CELLS);
+  const { sidebar, verdict, rehearsal, press } = await openPlanner(page);
+  await expect(sidebar).toContainText('Keras 3 on TensorFlow');
+
+  await press('Mirrored', 'Rehearse…');
+  await expect(page.getByRole('dialog')).toContainText(/no sandbox[^]*steps_per_epoch=2/);
+  await page.getByRole('dialog').getByRole('button', { name: 'Rehearse' }).click();
+  await expect(rehearsal).toContainText('ran, and the replicas agree', TRAINING);
+  expect(await readFile(notebook, 'best.keras')).toBe('precious');
+  expect(await notebook.counts()).toEqual(CELLS.map(() => null));
+
+  await press('Mirrored', 'Convert…');
+  await expect(page.getByRole('dialog')).toContainText('+with strategy.scope():');
+  await page.getByRole('dialog').getByRole('button', { name: 'Apply' }).click();
+  await expect(verdict).toContainText('done already');
+  await notebook.run(1, 2, 3, 4, 5);
+  await notebook.expectTraining(5);
+  await expect(notebook.output(5)).toContainText('replicas: 2');
+});
+
+test('a rehearsal fails at its line, and another is cancelled', async ({ notebook, page }) => {
+  test.setTimeout(400_000);
+  await notebook.open([CELLS[0]!, `${CELLS[1]}\ny = y[:, 7]`, ...CELLS.slice(2)]);
+  const { rehearsal, press } = await openPlanner(page);
+  await press('Mirrored', 'Rehearse…', 'Rehearse');
+  await expect(rehearsal).toContainText('The rehearsal failed.IndexError: index 7', TRAINING);
+  await expect(rehearsal.getByRole('button', { name: 'Cell 2, line 3' })).toBeVisible();
+
+  const beat = 'import os, time\nx = [print("pid", os.getpid(), flush=True), time.sleep(500)]';
+  await notebook.withPanel(
+    (panel, source) => panel.model.cells.get(1).sharedModel.setSource(source),
+    `${beat}\ny = x`
+  );
+  await press('Mirrored', 'Rehearse…', 'Rehearse');
+  await expect(rehearsal).toContainText(/pid \d+/, TRAINING);
+  const pid = Number(/pid (\d+)/.exec(await rehearsal.innerText())![1]);
+  await rehearsal.getByRole('button', { name: 'Cancel' }).click();
+  await expect(rehearsal).toContainText('cancelled');
+  await expect(() => expect(() => process.kill(pid, 0)).toThrow()).toPass({ timeout: 20_000 });
+});
+
+test('a card opens the planner on its strategy', async ({ notebook, page }) => {
+  const error = {
+    output_type: 'error',
+    ename: 'ValueError',
+    evalue: 'RNNs with stateful=True not yet supported with tf.distribute.Strategy.',
+    traceback: []
+  };
+  const source =
+    'import tensorflow as tf\nwith strategy.scope():\n    model = tf.keras.Sequential([tf.keras.layers.GRU(4, stateful=True)])\nmodel.fit(x)';
+  await notebook.open([{ source, outputs: [error] }], 'no kernel');
+  await notebook.card(1).getByRole('button', { name: 'See Horovod in the planner' }).click();
+  await expect(page.getByRole('button', { name: /Horovod\s*(possible|blocked)/ })).toHaveAttribute(
+    'aria-expanded',
+    'true'
+  );
+});
