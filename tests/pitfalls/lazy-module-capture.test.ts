@@ -15,6 +15,13 @@ describe('the tag', () => {
     ['KerasLazyLoader', traceback(['lib/ray/cloudpickle/cloudpickle.py:1:dump'], KERAS_LOADER)],
     ['_LazyLoader', OLD_LOADER],
     [
+      "a loader in Spark's error",
+      traceback(
+        ['lib/pyspark/serializers.py:1:dumps'],
+        `_pickle.PicklingError: Could not serialize object: ${OLD_LOADER}`
+      )
+    ],
+    [
       "a loader under Ray's own TypeError",
       `${traceback(['lib/ray/cloudpickle/cloudpickle.py:1:dump'], KERAS_LOADER)}\n\nThe above exception was the direct cause of the following exception:\n\n${traceback(['a.py:1:<module>'], 'TypeError: Could not serialize the function a.f:')}`
     ],

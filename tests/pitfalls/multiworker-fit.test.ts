@@ -45,6 +45,10 @@ describe('the tag', () => {
     ['a dump that is cut short', traceback(FIT, DICT.slice(0, 100))],
     ['Ray Train', onRay(FIT, PLAIN)],
     [
+      'the message alone, after the strategy has started',
+      `INFO:tensorflow:MultiWorkerMirroredStrategy with cluster_spec = {}\n${PLAIN}`
+    ],
+    [
       'a scalar metric after the strategy has started',
       `INFO:tensorflow:MultiWorkerMirroredStrategy with cluster_spec = {}\n${traceback(FIT, SCALAR)}`
     ]
@@ -75,6 +79,19 @@ describe('the tag', () => {
       { notebook, output: 'ValueError: Attempt to convert a value (None) with an unsupported type' }
     ],
     ['Keras 2', { ...scene, packages: { keras: '2.15.0' } }],
+    ['the message alone', { output: PLAIN }],
+    [
+      'a scalar that the user reduces',
+      {
+        output: traceback(
+          [
+            'main.py:1:<module>',
+            'lib/tensorflow/python/distribute/collective_all_reduce_strategy.py:9:reduce'
+          ],
+          SCALAR
+        )
+      }
+    ],
     ['a scalar with no strategy', { output: traceback(FIT, SCALAR) }],
     [
       "a scalar in the user's loss",

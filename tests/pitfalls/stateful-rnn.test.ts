@@ -122,6 +122,13 @@ describe('the original Orca case', () => {
     );
   });
 
+  it('finds that batch in the config too', () => {
+    const notebook = scene.notebook
+      .replace('[1, None', '[config["batch"], None')
+      .replace('=model_creator', '=model_creator, config={"batch": 1}');
+    expect(fixNames({ ...scene, notebook })).toEqual(['stateless']);
+  });
+
   it('offers only the stateless model, which frees the batch', () => {
     expect(fixNames(scene)).toEqual(['stateless']);
     expect(fixOf(scene, 'stateless')).toMatchObject({

@@ -4,6 +4,7 @@ import { assignedValue, type Binding, parameterName } from './names';
 import type { Program } from './program';
 import {
   argument,
+  argumentsOf,
   calleeName,
   classOf,
   definedName,
@@ -152,7 +153,19 @@ class Flow {
       call =>
         argument(call, name, position < 0 ? undefined : position) ?? (hasSplat(call) ? read : value)
     );
-    return (values.length > 0 ? values : [value]).map(each => each ?? read);
+    return (values.length > 0 ? values : [this._passedAlong(scope, name) ?? value]).map(
+      each => each ?? read
+    );
+  }
+
+  /** A library that is given a function and `config=…` calls the function with that `config`. */
+  private _passedAlong(definition: Node, parameter: string): Node | undefined {
+    const isGiven = (each: Node): boolean =>
+      (each.child('value') ?? each).text === definedName(definition);
+    return this._program.calls
+      .filter(call => argument(call, parameter) && argumentsOf(call).some(isGiven))
+      .map(call => argument(call, parameter))
+      .at(-1);
   }
 
   private _storedIn(node: Node): Node[] {

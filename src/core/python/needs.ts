@@ -27,17 +27,17 @@ export function statementsOf(program: Program): Node[] {
 }
 
 /**
- * The statements above `target` that bind or may change what `start` uses, and those that set up a
+ * The statements above `target` that bind or may change what it uses, and those that set up a
  * module, in order. Downloads and other work on files are not among them: they have been done.
  */
-export function needsOf(program: Program, target: Node, start: Node = target): Node[] {
+export function needsOf(program: Program, target: Node): Node[] {
   const all = statementsOf(program);
   const above = all.slice(0, all.indexOf(target));
   const changes = new Map(
     above.map(statement => [statement, new Set(changedBy(program, statement))])
   );
   const settings = above.filter(statement => configures(program, statement));
-  const needed = reachable([start, ...(start === target ? settings : [])], code =>
+  const needed = reachable([target, ...settings], code =>
     code
       .find('identifier')
       .filter(read => program.cellOf(code).reads.includes(read))

@@ -93,7 +93,7 @@ export const multiworkerFit: Pitfall<Facts> = {
       message.frames.length === 0 ||
       (call !== undefined && incident.trail.slice(-1).some(line => overlaps(line, call)));
     const isInSource = makers.length > 0 && call !== undefined && isPlaced;
-    const isInOutput = isBatch ? isInKeras : mentionsMultiWorker(incident);
+    const isInOutput = (isBatch && isInKeras) || mentionsMultiWorker(incident);
     if (!(isInSource || isInOutput) || hasOwnFrameInKeras(incident)) {
       return undefined;
     }
@@ -151,7 +151,7 @@ function mentionsMultiWorker({ message, failure }: Incident): boolean {
   );
   const isRayTrain = passesThrough(message.frames, /\/ray\/train\//);
   return (
-    passesThrough(message.frames, /collective_all_reduce_strategy/) ||
-    ((isLogged || isRayTrain) && passesThrough(message.frames, KERAS_3))
+    ((isLogged || isRayTrain) && passesThrough(message.frames, KERAS_3)) ||
+    (isLogged && message.frames.length === 0 && WHOLE_BATCH.test(message.text))
   );
 }

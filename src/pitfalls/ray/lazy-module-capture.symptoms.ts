@@ -17,7 +17,7 @@ export interface Symptom {
 export const ANCHORS = ['LazyLoader', "'tensorflow", 'RecursionError'];
 
 const ANY_MODULE = /^tensorflow(?:\.|$)/;
-const SENDING = /cloudpickle|\/(?:ray|horovod)\//;
+const SENDING = /cloudpickle|\/(?:ray|horovod|pyspark|dill)\//;
 const UNPICKLING =
   /:(?:__setstate__|_?deserialize_\w+|loads_base64|fetch_and_register_remote_function|_load_actor_class\w*)$/;
 
@@ -32,7 +32,7 @@ export function symptomOf(incident: Incident): Symptom | undefined {
 
 /** `_LazyLoader` on TensorFlow 2.0, `KerasLazyLoader` on 2.15, `LazyLoader` for `tf.estimator`. */
 function unpicklable({ message, chain }: Incident): Symptom | undefined {
-  const loader = /^TypeError: can(?:'t|not) pickle '?(_|Keras|)LazyLoader'? object/.exec(
+  const loader = /(?:^|: )TypeError: can(?:'t|not) pickle '?(_|Keras|)LazyLoader'? object/.exec(
     message.text
   )?.[1];
   const frames = chain.flatMap(each => each.frames);
