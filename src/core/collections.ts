@@ -33,3 +33,13 @@ export function reachable<T>(start: Iterable<T>, next: (item: T) => Iterable<T>)
 export function isDefined<T>(item: T | undefined | null): item is T {
   return item !== undefined && item !== null;
 }
+
+/** How many items at the start pass a test that no later item passes, by bisection. */
+export function countWhile<T>(items: readonly T[], passes: (item: T) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    [low, high] = passes(items[middle] as T) ? [middle + 1, high] : [low, middle];
+  }
+  return low;
+}

@@ -77,6 +77,14 @@ describe('constants', () => {
     expect(constantOf(program, argument(call, '', 0))).toBe(value);
   });
 
+  it('is the latest of 1,000 that bind one name', () => {
+    const cells = Array.from({ length: 1000 }, (_, index) => `A = ${index}\nprint(A)`);
+    const { program, call } = marked(
+      [...cells.slice(0, 700), 'mark(A)', ...cells.slice(700)].join('\n---\n')
+    );
+    expect(constantOf(program, argument(call, '', 0))).toBe(699);
+  });
+
   it('survives a sum of 10,000 terms', () => {
     const { program, call } = marked(`mark(${Array(10_000).fill('1').join('+')})`);
     expect(constantOf(program, argument(call, '', 0))).toBeUndefined();

@@ -1,5 +1,5 @@
 import type { Cell, Span } from '../cell';
-import { addTo } from '../collections';
+import { addTo, countWhile } from '../collections';
 import { type Binding, isComprehension, scopeOf } from './names';
 import type { ParsedCell, PythonParser } from './parser';
 import type { Node } from './syntax';
@@ -20,7 +20,12 @@ export class Program {
       const parsed = known?.root.cell.source === cell.source ? known : parser.parse(cell);
       this._parsed.set(cell.id, parsed);
       this._order.set(cell.id, index);
-      parsed.bindings.forEach(binding => addTo(this._bindings, binding.name, binding));
+      for (const binding of parsed.bindings) {
+        const owner = binding.scope ?? parsed.module;
+        const names = this._bindings.get(owner) ?? new Map<string, Binding[]>();
+        this._bindings.set(owner, names);
+        addTo(names, binding.name, binding);
+      }
     });
     this.parsedCells = [...this._parsed.values()];
     this.calls = this.parsedCells.flatMap(cell => cell.calls);
@@ -59,18 +64,21 @@ export class Program {
 
   /** Whether any scope binds or reads this name. */
   usesName(name: string): boolean {
-    return this._bindings.has(name) || this.reads.some(read => read.text === name);
+    return (
+      [...this._bindings.values()].some(names => names.has(name)) ||
+      this.reads.some(read => read.text === name)
+    );
   }
 
   /** The bindings whose value a name can have at a node; none for built-ins and unknown names. */
   bindingsOf(at: Node, name = at.text): Binding[] {
-    const all = (this._bindings.get(name) ?? []).filter(each => this.inSameModule(each.node, at));
     let use = at;
     let isDeferred = false;
     for (let scope = scopeOf(at); ; scope = scopeOf(scope)) {
       // A method does not see the names in its class's body.
       const isHidden = isDeferred && scope?.is('class_definition');
-      const owned = isHidden ? [] : all.filter(each => each.scope === scope);
+      const owned =
+        (!isHidden && this._bindings.get(scope ?? this.cellOf(at).module)?.get(name)) || [];
       if (owned.length > 0 || !scope) {
         return this._reaching(owned, use, isDeferred);
       }
@@ -87,22 +95,35 @@ export class Program {
    * sees what is bound further down in the loop.
    */
   private _reaching(bindings: Binding[], use: Node, isDeferred: boolean): Binding[] {
-    const before = bindings.filter(each => this.precedes(effectOf(each), use));
-    const sure = before.filter(each => isSureAt(each, use)).at(-1);
-    const visible = before.slice(sure ? before.indexOf(sure) : 0);
+    // Bindings are in source order. A notebook may bind one name in every cell, so none is scanned whole.
+    const count = countWhile(bindings, each => this.precedes(each.node, use));
+    const visible: Binding[] = [];
+    let sure: Binding | undefined;
+    for (let index = count - 1; index >= 0 && !sure; index--) {
+      const binding = bindings[index];
+      if (binding && this.precedes(effectOf(binding), use)) {
+        visible.push(binding);
+        sure = isSureAt(binding, use) ? binding : undefined;
+      }
+    }
     const isUnordered = isDeferred || visible.length === 0;
     const loop = use
       .ancestors()
       .filter(each => each.is('for_statement', 'while_statement'))
       .at(-1);
-    const mayRunFirst = ({ node }: Binding): boolean =>
-      isUnordered || (loop?.contains(node) === true && !(sure && loop.contains(sure.node)));
-    return [...visible, ...bindings.filter(each => !before.includes(each) && mayRunFirst(each))];
+    const repeats = loop && !(sure && loop.contains(sure.node));
+    const latest = visible[0] ? bindings.lastIndexOf(visible[0], count) : -1;
+    const later =
+      isUnordered || repeats
+        ? bindings.slice(latest + 1).filter(({ node }) => isUnordered || loop?.contains(node))
+        : [];
+    return [...visible.reverse(), ...later];
   }
 
   private readonly _parsed = new Map<string, ParsedCell>();
   private readonly _order = new Map<string, number>();
-  private readonly _bindings = new Map<string, Binding[]>();
+  /** By name, for each function, class and comprehension, and for each module's globals. */
+  private readonly _bindings = new Map<Node | string, Map<string, Binding[]>>();
 }
 
 /** In `x = f(x)` the name is bound only once the whole assignment has run. */

@@ -41,7 +41,7 @@ export function cellsToRerun(
       reader =>
         needed.has(reader) &&
         feeds(cell, reader, 'reads') &&
-        (above(reader).includes(cell) || effects.get(reader)?.defersReads)
+        (program.precedes(cell.root, reader.root) || effects.get(reader)?.defersReads)
     );
   const chosen = reachable(seeds, cell => [
     ...readersOf(cell),
