@@ -134,6 +134,16 @@ describe('reduce-adapter', () => {
   });
 });
 
+it.each([
+  ['y[i:i + 8]', 'changes-results'],
+  ['y[i:i + 8].copy()', 'keeps-results']
+])('with a PyDataset that returns %s the adapter is marked %s', (rows, effect) => {
+  const dataset = `class Rows(keras.utils.PyDataset):\n    def __getitem__(self, i):\n        return ${rows}\nif nodes`;
+  expect(
+    fixOf({ ...scene, notebook: notebook.replace('if nodes', dataset) }, 'reduce-adapter').effect
+  ).toBe(effect);
+});
+
 it('offers only Keras 2 before Keras 3.5, whose replicas drift apart', () => {
   expect(fixNames({ ...scene, packages: { keras: '3.4.1' } })).toEqual(['tf-keras']);
   expect(fixNames({ notebook, output: SCALAR })).toEqual(['tf-keras']);

@@ -18,6 +18,7 @@ import {
   reduceAdapter,
   tfKeras
 } from './multiworker-fit.fixes';
+import { pydatasetViews } from './pydataset-views';
 
 // `convert_to_eager_tensor`, given a batch by `_maybe_symbolic_build` in Keras 3.5 and later
 // (`backend/tensorflow/trainer.py`). The value is a dump of the batch, in any nesting.
@@ -113,9 +114,7 @@ export const multiworkerFit: Pitfall<Facts> = {
       makers,
       // From 3.5 on the batch fails first, so the scalar speaks for an earlier Keras.
       replication:
-        isBatch || isAtLeast(environment, 'keras', '3.5')
-          ? keras3Replication(environment)
-          : undefined,
+        isBatch || isAtLeast(environment, 'keras', '3.5') ? replicationOf(incident) : undefined,
       isMended: isAdapted(program) || isOnOneNode || keras3Imports(program).areAllLegacy,
       steps: [
         'Use Keras 2 on every worker: `pip install tf-keras`, write `import tf_keras as keras`, and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.',
@@ -125,6 +124,15 @@ export const multiworkerFit: Pitfall<Facts> = {
     };
   }
 };
+
+/** Once `fit` runs on Keras 3, the fault of a PyDataset's views can follow. */
+function replicationOf({ program, environment }: Incident): Facts['replication'] {
+  const replication = keras3Replication(environment);
+  const views = pydatasetViews.foresee?.({ program, environment, strategy: 'multiworker' });
+  return replication && views
+    ? { effect: 'changes-results', cost: `${replication.cost} ${views.cause}` }
+    : replication;
+}
 
 /** The same messages come from a `tf.function` with a signature, and from Keras 2. */
 function isOutsideKeras3({ message, chain, environment }: Incident): boolean {

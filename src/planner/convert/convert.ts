@@ -127,9 +127,13 @@ export function orRefused<T>(
     steps: []
   });
   if (model.inUse) {
+    const { strategy, name, at } = model.inUse;
+    const isDone = strategy === wish.strategy && !blocker;
     return stop(
-      `this is done already: the notebook trains with ${model.inUse.name}`,
-      model.inUse.at
+      isDone
+        ? `this is done already: the notebook trains with ${name}`
+        : `the notebook has ${name}, and Pitstop converts only from one device; where a run fails, its card has the fixes`,
+      at
     );
   }
   if (blocker) {
