@@ -150,7 +150,7 @@ export function factsOf(strategy: Strategy, { model, hardware, environment }: Si
     case 'multiworker':
       return [
         nodes > 1
-          ? `It reaches all ${nodes} nodes, through Ray Train or Slurm.`
+          ? `It reaches the ${nodes} nodes, through Ray Train or Slurm.`
           : 'It is made for several nodes, and is needlessly heavy on one.'
       ];
     case 'horovod':

@@ -72,7 +72,7 @@ export function choose(situation: Situation, isOpen: (strategy: Strategy) => boo
       : single("Keras's `fit` on PyTorch must become your own loop before DDP can drive it");
   }
   if (hardware.nodes > 1 && isOpen('multiworker')) {
-    return use('multiworker', all, `it reaches all ${hardware.nodes} nodes with TensorFlow alone`);
+    return use('multiworker', all, `it reaches the ${hardware.nodes} nodes with TensorFlow alone`);
   }
   if (perNode > 1 && isOpen('mirrored')) {
     return use(
