@@ -21,3 +21,16 @@ export function quoted(code: string): string {
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
+
+/** The first of `base`, `base_2`, `base_3` and so on that is not taken. */
+export function firstFree(
+  base: string,
+  isTaken: (name: string) => boolean,
+  separator = '_'
+): string {
+  let name = base;
+  for (let number = 2; isTaken(name); number++) {
+    name = `${base}${separator}${number}`;
+  }
+  return name;
+}

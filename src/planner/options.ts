@@ -2,7 +2,7 @@
 
 import type { Span } from '../core/cell';
 import { type Environment, isAtLeast, versionOf } from '../core/environment/environment';
-import type { Catalog } from '../core/pitfall';
+import { type Catalog, fixId } from '../core/pitfall';
 import type { Program } from '../core/python/program';
 import { formatBytes, stateBytes } from './figures';
 import type { Hardware } from './hardware';
@@ -52,7 +52,7 @@ export function concernsOf(strategy: Strategy, situation: Situation): Concern[] 
     }
     const fixes = pitfall.remedies
       .filter(({ name }) => sight.remedies.includes(name))
-      .map(({ name, title }) => ({ id: `${pitfall.id}/${name}`, title }));
+      .map(remedy => ({ id: fixId(pitfall, remedy), title: remedy.title }));
     const weight = sight.isRoutine
       ? 'routine'
       : pitfall.severity === 'error'

@@ -4,7 +4,7 @@ import { locate, type Location, type Span } from '../core/cell';
 import type { Environment } from '../core/environment/environment';
 import type { Catalog } from '../core/pitfall';
 import type { Program } from '../core/python/program';
-import { allReduceBytes, stateBytes } from './figures';
+import { allReduceBytes, defaultReplicas, stateBytes } from './figures';
 import { usableHardware } from './hardware';
 import { readModel } from './model/features';
 import type { Strategy } from './model/training';
@@ -143,8 +143,10 @@ export function figuresOf(
   wanted?: number
 ): Figures {
   const { hardware, batch, optimizer, trainable } = ranking;
-  const gpus = (hardware.gpusPerNode ?? 0) * (strategy === 'mirrored' ? 1 : hardware.nodes);
-  const replicas = strategy === 'single' ? 1 : (wanted ?? Math.max(gpus, 2));
+  const replicas =
+    strategy === 'single'
+      ? 1
+      : (wanted ?? defaultReplicas(strategy, hardware.gpusPerNode, hardware.nodes));
   const factor = mode === 'scaled' ? replicas : 1;
   const rate = optimizer?.rate;
   return {

@@ -4,6 +4,7 @@ import { lineEnd, lineStart } from '../cell';
 import { aliasAt } from '../python/imports';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
+import { firstFree } from '../text';
 import { type Edit, insertAt, UnsafeEdit } from './edit';
 
 /**
@@ -139,12 +140,16 @@ export function provideFunction(
   return { name, edits: [insertBefore(first.topStatement(), [...linesFor(name), ''])] };
 }
 
+/** TensorFlow's name in a function added before a use, and the import that its body then needs. */
+export function tensorflowInHelper(program: Program, use: Node): { tf: string; imports: string[] } {
+  const known = aliasAt(program, 'tensorflow', use.topStatement());
+  return known
+    ? { tf: known, imports: [] }
+    : { tf: 'tf', imports: ['    import tensorflow as tf'] };
+}
+
 export function freshName(program: Program, wanted: string): string {
-  let name = wanted;
-  for (let number = 2; program.usesName(name); number++) {
-    name = `${wanted}_${number}`;
-  }
-  return name;
+  return firstFree(wanted, name => program.usesName(name));
 }
 
 /** The indent of a statement that starts its line, as it does after `%time`. */

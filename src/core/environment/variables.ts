@@ -1,8 +1,7 @@
-import { literalOf } from '../python/literals';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
-import { constantOf } from '../python/values';
+import { constantOf, storesTo } from '../python/values';
 import type { Environment } from './environment';
 
 /**
@@ -14,9 +13,7 @@ export function variableOf(
   environment: Environment,
   name: string
 ): { value?: string; at?: Node } | undefined {
-  const at = program.stores
-    .filter(store => literalOf(store.child('left')?.child('subscript')) === name)
-    .at(-1);
+  const at = storesTo(program, name).at(-1);
   if (at) {
     const value = constantOf(program, assignedValue(at));
     return { value: typeof value === 'string' ? value : undefined, at };

@@ -5,11 +5,10 @@ import type { Environment } from '../environment/environment';
 import { contextsOf } from '../python/context';
 import { flowOf, itemOf } from '../python/flow';
 import { callsOf, canonicalName, importedNames, isCallOf } from '../python/imports';
-import { literalOf } from '../python/literals';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
-import { ingredientsOf, lengthOf } from '../python/values';
+import { ingredientsOf, lengthOf, storesTo } from '../python/values';
 
 const STRATEGY = /^tensorflow\.(?:contrib\.)?distribute\.(?:experimental\.)?\w+Strategy$/;
 const DEFAULT_STRATEGY = /^tensorflow\.distribute\.get_strategy$/;
@@ -99,8 +98,7 @@ export function replicasOf(
 
 /** The number of training tasks in the `TF_CONFIG` that the notebook sets. */
 export function workersOf(program: Program): number | undefined {
-  const clusters = program.stores
-    .filter(store => literalOf(store.child('left')?.child('subscript')) === 'TF_CONFIG')
+  const clusters = storesTo(program, 'TF_CONFIG')
     .flatMap(store => ingredientsOf(program, assignedValue(store) ?? store))
     .filter(node => node.is('dictionary') && itemOf(node, 'worker'));
   return agreed(

@@ -81,3 +81,8 @@ export function ingredientsOf(program: Program, node: Node, via: readonly Node[]
     return [...parts, receiver, ...wholes, ...origins].filter(isDefined);
   });
 }
+
+/** The assignments to an item with this literal key, as in `os.environ["KEY"] = …`. */
+export function storesTo(program: Program, key: string): Node[] {
+  return program.stores.filter(store => literalOf(store.child('left')?.child('subscript')) === key);
+}

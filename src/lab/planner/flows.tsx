@@ -3,6 +3,7 @@
 import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import { NotebookModel } from '@jupyterlab/notebook';
 import * as React from 'react';
+import { firstFree } from '../../core/text';
 import { type Conversion, convert, type Wish } from '../../planner/convert/convert';
 import { rehearse } from '../../planner/convert/rehearse';
 import { Diff } from '../card/diff';
@@ -68,7 +69,7 @@ function apply(session: Session, conversion: Conversion): Promise<void> {
     refusal
       ? { refusal }
       : {
-          applied: { conversion, changes, undoItem: applyChanges(model, changes) },
+          applied: { conversion, undoItem: applyChanges(model, changes) },
           strategy: undefined
         }
   );
@@ -78,7 +79,8 @@ function apply(session: Session, conversion: Conversion): Promise<void> {
 export function undoConversion(session: Session): void {
   const { applied } = session.state;
   const refusal =
-    applied && undoChanges(session.panel.context.model, applied.changes, applied.undoItem);
+    applied &&
+    undoChanges(session.panel.context.model, applied.conversion.changes, applied.undoItem);
   session.set(refusal ? { refusal } : { applied: undefined, refusal });
   void session.refresh();
 }
@@ -108,11 +110,8 @@ async function writeCopy(
     applyChanges(copy, own);
     const taken = await namesBeside(session);
     const base = `${name.replace(/\.ipynb$/, '')}-${strategy}`;
-    let file = `${base}.ipynb`;
-    for (let number = 2; taken.includes(file); number++) {
-      file = `${base}-${number}.ipynb`;
-    }
-    const path = folderOf(session) + file;
+    const stem = firstFree(base, each => taken.includes(`${each}.ipynb`), '-');
+    const path = `${folderOf(session)}${stem}.ipynb`;
     await app.serviceManager.contents.save(path, {
       type: 'notebook',
       format: 'json',

@@ -1,7 +1,6 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type ISignal, Signal } from '@lumino/signaling';
-import type { CellChange } from '../../core/edits/edit';
 import type { Environment } from '../../core/environment/environment';
 import { catalog } from '../../pitfalls';
 import type { Conversion, Refused, Wish } from '../../planner/convert/convert';
@@ -34,7 +33,7 @@ export interface PlanState {
   /** What came of the last click. */
   refused?: Refused;
   refusal?: Refusal;
-  applied?: { conversion: Conversion; changes: CellChange[]; undoItem: unknown };
+  applied?: { conversion: Conversion; undoItem: unknown };
   rehearsal?: Rehearsal;
   error?: string;
 }
@@ -110,7 +109,9 @@ export class Session {
         error: undefined,
         kernel: probe.knowsMachine || !needsKernel ? undefined : kernel ? 'busy' : 'none',
         applied:
-          applied && !areUndone(this.panel.context.model, applied.changes) ? applied : undefined
+          applied && !areUndone(this.panel.context.model, applied.conversion.changes)
+            ? applied
+            : undefined
       });
       if (kernel && needsKernel && !this._isAsking && !(probe.isFresh && probe.knowsMachine)) {
         this._isAsking = true;

@@ -4,14 +4,14 @@ import {
   insertAtTop,
   insertBefore,
   provideFunction,
-  provideModule
+  provideModule,
+  tensorflowInHelper
 } from '../../core/edits/statements';
 import { versionOf } from '../../core/environment/environment';
 
 import { scalesWithReplicas } from '../../core/frameworks/strategies';
 import type { Diagnosis, Plan, Remedy } from '../../core/pitfall';
-import { aliasAt, callsOf, importedNames, refersTo } from '../../core/python/imports';
-import { literalOf } from '../../core/python/literals';
+import { callsOf, importedNames, refersTo } from '../../core/python/imports';
 
 import type { Program } from '../../core/python/program';
 import {
@@ -21,6 +21,7 @@ import {
   type Node,
   receiverOf
 } from '../../core/python/syntax';
+import { storesTo } from '../../core/python/values';
 
 export interface Facts extends Diagnosis {
   /** The `fit` or `evaluate` that failed. */
@@ -40,15 +41,14 @@ export const reduceAdapter: Remedy<Facts> = {
     if (!model || !isDottedName(model) || !replication) {
       return undefined;
     }
-    const known = aliasAt(program, 'tensorflow', call.topStatement());
-    const tf = known ?? 'tf';
+    const { tf, imports } = tensorflowInHelper(program, call);
     const helper = provideFunction(
       program,
       'adapt_reduce',
       [
         '(strategy):',
         '    """Let a multi-worker strategy reduce the batches and scalars that Keras 3 hands it."""',
-        ...(known ? [] : ['    import tensorflow as tf']),
+        ...imports,
         '    def reduce(op, values, axis=None):',
         '        def reduce_leaf(leaf):',
         '            part = strategy.experimental_local_results(leaf)[0]',
@@ -145,9 +145,7 @@ export function keras3Imports(program: Program): {
       name.startsWith('tensorflow.keras.')
     )
   );
-  const isRedirected = program.stores.some(
-    store => literalOf(store.child('left')?.child('subscript')) === 'TF_USE_LEGACY_KERAS'
-  );
+  const isRedirected = storesTo(program, 'TF_USE_LEGACY_KERAS').length > 0;
   const hasTfKeras = program.imports.some(({ imported }) => imported?.startsWith('tf_keras'));
   return {
     standalone,

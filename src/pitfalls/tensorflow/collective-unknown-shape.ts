@@ -1,8 +1,13 @@
 import { wrap } from '../../core/edits/edit';
-import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
+import {
+  insertBefore,
+  provideFunction,
+  provideModule,
+  tensorflowInHelper
+} from '../../core/edits/statements';
 import { failedModelCall } from '../../core/frameworks/keras';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { aliasAt, callsOf } from '../../core/python/imports';
+import { callsOf } from '../../core/python/imports';
 import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
@@ -80,17 +85,16 @@ export const collectiveUnknownShape: Pitfall<Facts> = {
         if (!first) {
           return undefined;
         }
-        const tf = aliasAt(program, 'tensorflow', first.topStatement());
-        const name = tf ?? 'tf';
+        const { tf, imports } = tensorflowInHelper(program, first);
         const helper = provideFunction(
           program,
           'with_known_shapes',
           [
             '(grads_and_vars):',
             '    """With known shapes, TensorFlow can merge the all-reduces of the gradients."""',
-            ...(tf ? [] : ['    import tensorflow as tf']),
+            ...imports,
             '    return [',
-            `        (${name}.ensure_shape(grad, var.shape) if isinstance(grad, ${name}.Tensor) else grad, var)`,
+            `        (${tf}.ensure_shape(grad, var.shape) if isinstance(grad, ${tf}.Tensor) else grad, var)`,
             '        for grad, var in grads_and_vars',
             '    ]',
             ''

@@ -8,6 +8,7 @@ import type { Effect } from '../../core/finding';
 import { beforeRunning, fixId } from '../../core/pitfall';
 
 import type { Program } from '../../core/python/program';
+import { defaultReplicas } from '../figures';
 import type { Strategy } from '../model/training';
 import { concernsOf, type Situation, TITLES } from '../options';
 import { type Request, situationOf } from '../plan';
@@ -77,8 +78,7 @@ export function convert(request: Request, wish: Wish): Conversion | Refused {
       ({ weight }) => weight === 'warning'
     );
     const replicas =
-      wish.replicas ??
-      Math.max((hardware.gpus?.length ?? 0) * (strategy === 'mirrored' ? 1 : hardware.nodes), 2);
+      wish.replicas ?? defaultReplicas(strategy, hardware.gpus?.length, hardware.nodes);
     const isChanging =
       settings.batch === 'scaled' ||
       fixed.isChanging ||

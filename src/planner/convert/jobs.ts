@@ -7,6 +7,7 @@ import { insertBefore, provideModule } from '../../core/edits/statements';
 import { needsOf } from '../../core/python/needs';
 import { Program } from '../../core/python/program';
 import type { Node } from '../../core/python/syntax';
+import { firstFree } from '../../core/text';
 import { dataParallelEdits } from './ddp';
 import { type Launch, launchCells } from './launchers';
 import { seededDataEdits } from './ranks';
@@ -114,13 +115,7 @@ function replaced(notebook: Program, statement: Node, sources: readonly string[]
 /** A name that needs no quoting anywhere, and under which no file exists. */
 function freeStem(wanted: string, takenNames: readonly string[]): string {
   const base = wanted.replace(/\W+/g, '_').replace(/_+/g, '_').replace(/^_/, '').slice(-80);
-  let stem = base;
-  for (
-    let number = 2;
-    ['py', 'sbatch', 'log', 'result'].some(ending => takenNames.includes(`${stem}.${ending}`));
-    number++
-  ) {
-    stem = `${base}_${number}`;
-  }
-  return stem;
+  return firstFree(base, stem =>
+    ['py', 'sbatch', 'log', 'result'].some(ending => takenNames.includes(`${stem}.${ending}`))
+  );
 }
