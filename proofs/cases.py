@@ -17,10 +17,14 @@ class Case:
     notebook: str
     stack: str
     sources: list[str]
-    pitfall: str
+    # None where a wrapper holds an ordinary bug, which `symptom` then quotes.
+    pitfall: str | None
     symptom: str
     workers: int
     reference: dict[str, str] | None
+    # How the pitfall shows: `prints`, `hangs` until it is interrupted, or is `silent`.
+    kind: str
+    has_fix: bool
 
     @property
     def name(self) -> str:
@@ -42,6 +46,8 @@ def load_cases() -> list[Case]:
                 symptom=symptom,
                 workers=proof.get("workers", 1),
                 reference=proof.get("reference"),
+                kind=proof.get("kind", "prints"),
+                has_fix=proof.get("fix", proof["pitfall"] is not None),
             )
             for stack, symptom in proof["symptoms"].items()
         ]

@@ -11,16 +11,25 @@ from proofs.runs import TOLERANCE, ProofError, distance, kernels_for, result_of,
 def prove(case: Case) -> Json:
     with kernels_for(case) as kernels:
         environment = kernels.probe()
-        broken = run_cells(kernels, case.sources)[0]
+        broken = run_cells(kernels, case.sources, _stop_at(case))[0]
     if case.symptom not in text_of(broken):
         raise ProofError(f"the symptom did not show:\n{text_of(broken)[-3000:]}")
-    findings = pitstop.explain(broken, environment)
-    if [finding["pitfall"] for finding in findings] != [case.pitfall] or not findings[0]["fixes"]:
-        raise ProofError(f"expected {case.pitfall} with a fix, got {findings}\n{text_of(broken)}")
+    record: Json = {"pitfall": case.pitfall, "environment": environment, "cells": broken}
+    if case.kind == "silent":
+        record["harm"] = result_of(broken)["harm"]
+        if record["harm"] < 10 * TOLERANCE:
+            raise ProofError(f"it did no harm: {record['harm']}")
+
+    answer = _ask(case, broken, environment)
+    tags = {finding["pitfall"] for finding in answer["findings"]}
+    offered = answer["findings"][0]["fixes"] if tags else []
+    is_shown = tags or any(case.symptom in each["evidence"] for each in answer.get("unwrapped", []))
+    if tags != {case.pitfall} - {None} or bool(offered) != case.has_fix or not is_shown:
+        raise ProofError(f"{text_of(broken)[-3000:]}\nexpected {case.pitfall}, got {answer}")
 
     reference = _reference(case)
     fixes = {}
-    for fix in findings[0]["fixes"]:
+    for fix in offered:
         sources = pitstop.fix(broken, environment, fix["id"])
         try:
             outcome = _prove_fix(case, fix, sources, environment, reference)
@@ -29,7 +38,15 @@ def prove(case: Case) -> Json:
         changed = {str(number): sources[number - 1] for number in fix["cells"]}
         fixes[fix["id"]] = {key: fix[key] for key in ("effect", "restart", "rerun")}
         fixes[fix["id"]] |= {"sources": changed, **outcome}
-    return {"pitfall": case.pitfall, "environment": environment, "cells": broken, "fixes": fixes}
+    return record | {"fixes": fixes}
+
+
+def _ask(case: Case, cells: list[Json], environment: Json) -> Json:
+    return (pitstop.check if case.kind == "silent" else pitstop.explain)(cells, environment)
+
+
+def _stop_at(case: Case) -> str | None:
+    return case.symptom if case.kind == "hangs" else None
 
 
 def _prove_fix(
@@ -39,10 +56,10 @@ def _prove_fix(
         runs = run_cells(kernels, sources)
     results = [_trained(case, cells, environment) for cells in runs]
 
-    if not fix["restart"]:
+    if not fix["restart"] and case.kind != "silent":
         # What "Apply and run" does: in the kernel that failed, run just the cells that were named.
         with kernels_for(case) as kernels:
-            run_cells(kernels, case.sources[: fix["rerun"][-1]])
+            run_cells(kernels, case.sources[: fix["rerun"][-1]], _stop_at(case))
             rest = range(fix["rerun"][-1] + 1, len(sources) + 1)
             again = run_cells(kernels, [sources[number - 1] for number in [*fix["rerun"], *rest]])
         _trained(case, again[0], environment)
@@ -53,7 +70,8 @@ def _prove_fix(
     apart = None if reference is None else distance(weights[0], reference)
     if fix["effect"] == "keeps-results" and apart is not None and apart > TOLERANCE:
         raise ProofError(f"it claims to keep results, but a weight is off by {apart}")
-    return {"losses": results[0]["losses"], "distanceFromReference": apart}
+    harm = {"harm": results[0]["harm"]} if case.kind == "silent" else {}
+    return {"losses": results[0]["losses"], "distanceFromReference": apart, **harm}
 
 
 def _reference(case: Case) -> list[float] | None:
@@ -72,7 +90,10 @@ def _reference(case: Case) -> list[float] | None:
 
 def _trained(case: Case, cells: list[Json], environment: Json) -> Json:
     result = result_of(cells)
-    if case.symptom in text_of(cells) or pitstop.explain(cells, environment):
+    is_left = (
+        result["harm"] > TOLERANCE if case.kind == "silent" else case.symptom in text_of(cells)
+    )
+    if is_left or _ask(case, cells, environment)["findings"]:
         raise ProofError(f"the symptom is still there:\n{text_of(cells)[-3000:]}")
     losses = result["losses"]
     if not (all(map(math.isfinite, losses)) and losses[-1] < losses[0]):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
@@ -50,10 +51,17 @@ class Kernels:
             client.stop_channels()
             manager.shutdown_kernel(now=True)
 
-    def run(self, source: str) -> list[Json]:
-        """Run a cell on all workers at once, and return each one's count and outputs."""
+    def run(self, source: str, until: str | None = None) -> list[Json]:
+        """Run a cell on all workers at once, and return each one's count and outputs.
+
+        A worker is interrupted once it has printed `until`.
+        """
+
+        def run_one(client: Any, manager: KernelManager) -> Json:
+            return _execute(client, source, until=until, interrupt=manager.interrupt_kernel)
+
         with ThreadPoolExecutor(len(self._clients)) as pool:
-            return list(pool.map(lambda client: _execute(client, source), self._clients))
+            return list(pool.map(run_one, self._clients, self._managers))
 
     def probe(self) -> Json:
         """Ask the extension's own probe for the environment."""
@@ -83,15 +91,26 @@ def _variables(python: Path, home: Path, worker: int) -> dict[str, str]:
     }
 
 
-def _execute(client: Any, source: str, *, store_history: bool = True) -> Json:
+def _execute(
+    client: Any,
+    source: str,
+    *,
+    store_history: bool = True,
+    until: str | None = None,
+    interrupt: Callable[[], object] = lambda: None,
+) -> Json:
     outputs: list[Json] = []
 
     def keep(message: Json) -> None:
+        nonlocal until
         kind, content = message["msg_type"], message["content"]
         if kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
             outputs[-1]["text"] += content["text"]
         elif kind in ("stream", "error"):
             outputs.append({"output_type": kind, **content})
+        if until and kind == "stream" and until in outputs[-1]["text"]:
+            until = None
+            interrupt()
 
     reply = client.execute_interactive(
         source,

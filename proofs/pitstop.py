@@ -9,10 +9,14 @@ from proofs.kernels import Json
 from proofs.stacks import ROOT
 
 
-def explain(cells: list[Json], environment: Json) -> list[Json]:
-    """Return the findings for a notebook with these cells."""
-    findings: list[Json] = _run(cells, environment, "explain")[0]["findings"]
-    return findings
+def explain(cells: list[Json], environment: Json) -> Json:
+    """Return the findings, and the unwrapped errors, for a notebook with these cells."""
+    return _run(cells, environment, "explain")[0]
+
+
+def check(cells: list[Json], environment: Json) -> Json:
+    """Return the findings in the cells' sources."""
+    return _run(cells, environment, "check")[0]
 
 
 def fix(cells: list[Json], environment: Json, fix_id: str) -> list[str]:

@@ -8,6 +8,15 @@ from proofs.cases import RECORDS, Case, Conversion, load_all
 from proofs.kernels import Json
 from proofs.stacks import ROOT, python_of
 
+FRAMEWORKS = {
+    "tensorflow": "TensorFlow",
+    "keras": "Keras",
+    "torch": "PyTorch",
+    "lightning": "Lightning",
+    "horovod": "Horovod",
+    "ray": "Ray",
+}
+
 
 def store(case: Case | Conversion, record: str) -> None:
     """Write a record, with neutral paths in the place of this machine's."""
@@ -31,13 +40,19 @@ def write_proven() -> None:
             continue
         record = json.loads(path.read_text())
         for fix_id in record.get("fixes", []):
-            proven[fix_id].add(_versions(record["environment"]["packages"]))
+            proven[fix_id].add(_versions(record))
     table = {fix_id: [text for _, text in sorted(proven[fix_id])] for fix_id in sorted(proven)}
     (ROOT / "src/pitfalls/proven.json").write_text(json.dumps(table, indent=2) + "\n")
 
 
-def _versions(packages: Json) -> tuple[tuple[int, ...], str]:
-    text = f"TensorFlow {packages['tensorflow']}"
-    if (packages["keras"] or "").startswith("3"):
-        text += f", Keras {packages['keras']}"
+def _versions(record: Json) -> tuple[tuple[int, ...], str]:
+    """Name the releases of the frameworks that a case imports."""
+    packages = record["environment"]["packages"]
+    source = "\n".join(cell["source"] for cell in record["cells"])
+    used = {name for name in FRAMEWORKS if re.search(rf"(?:import|from) {name}\b", source)}
+    if used & {"keras", "tensorflow"} or "tensor2tensor" in source:
+        is_keras_3 = (packages["keras"] or "").startswith("3")
+        used = used - {"keras"} | {"tensorflow"} | ({"keras"} if is_keras_3 else set())
+    names = [name for name in FRAMEWORKS if name in used]
+    text = ", ".join(f"{FRAMEWORKS[name]} {packages[name]}" for name in names)
     return tuple(map(int, re.findall(r"\d+", text))), text

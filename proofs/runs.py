@@ -40,13 +40,13 @@ def kernels_for(case: Case | Conversion) -> Iterator[Kernels]:
         yield kernels
 
 
-def run_cells(kernels: Kernels, sources: list[str]) -> list[list[Json]]:
+def run_cells(kernels: Kernels, sources: list[str], until: str | None = None) -> list[list[Json]]:
     """Run cells until one fails, and return every worker's cells."""
     rows: list[list[Json]] = []
     is_stopped = False
     for source in sources:
         not_run: Json = {"execution_count": None, "outputs": []}
-        results = [not_run] * len(rows[0]) if is_stopped else kernels.run(source)
+        results = [not_run] * len(rows[0]) if is_stopped else kernels.run(source, until)
         is_stopped = is_stopped or any(map(has_failed, results))
         rows.append([{"source": source} | result for result in results])
     return [list(cells) for cells in zip(*rows, strict=True)]

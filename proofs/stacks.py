@@ -35,5 +35,7 @@ def python_of(stack: str) -> Path:
     subprocess.run([*create, "--channel", "conda-forge", "pip", *recipe["conda"]], check=True)
     install = [str(python), "-m", "pip", "install", "--quiet", "--prefer-binary"]
     subprocess.run([*install, "ipykernel", *recipe["pip"]], check=True)
+    if "alone" in recipe:
+        subprocess.run([*install, "--no-deps", *recipe["alone"]], check=True)
     stamp.write_text(json.dumps(recipe))
     return python

@@ -6,7 +6,7 @@ import { toOutputs } from '../src/core/failure/outputs';
 import { fixId } from '../src/core/pitfall';
 import { catalog } from '../src/pitfalls';
 import { cases, logOf, records } from './support/records';
-import { applySoundly, tagsOf, verdictFor } from './support/tester';
+import { applySoundly, checkFor, tagsOf, verdictFor } from './support/tester';
 
 describe.each([...records])('%s', (name, record) => {
   const cells: Cell[] = record.cells.map((cell: any, index: number) => ({
@@ -15,13 +15,12 @@ describe.each([...records])('%s', (name, record) => {
     source: cell.source,
     executionCount: cell.execution_count
   }));
+  const { proof } = cases.get(name.split('@')[0]!).metadata;
+  const isSilent = proof.kind === 'silent';
   const verdictAt = (number: number, each = cells) =>
-    verdictFor(
-      each,
-      number,
-      toOutputs(record.cells[number - 1].outputs),
-      record.environment.packages
-    );
+    isSilent
+      ? checkFor(each, record.environment)
+      : verdictFor(each, number, toOutputs(record.cells[number - 1].outputs), record.environment);
 
   it('is a run of the case as it stands', () => {
     const notebook = cases.get(name.split('@')[0]!);
@@ -31,12 +30,18 @@ describe.each([...records])('%s', (name, record) => {
   });
 
   it('gets its tag, and exactly the fixes that were proven', () => {
-    const failed = cells
-      .map(cell => Number(cell.id))
-      .filter(number => verdictAt(number).findings.length > 0);
-    expect(failed).toHaveLength(1);
+    const numbers = cells.map(cell => Number(cell.id));
+    const failed = numbers.filter(number => verdictAt(number).findings.length > 0);
+    if (record.pitfall === null) {
+      const shown = numbers.flatMap(number => verdictAt(number).unwrapped ?? []);
+      expect(failed).toEqual([]);
+      expect(shown[0]?.evidence).toContain(proof.symptoms[name.split('@')[1]!]);
+      expect(shown[0]?.location?.code).toContain(proof.line);
+      return;
+    }
+    const tags = failed.flatMap(number => verdictAt(number).findings.map(each => each.pitfall));
+    expect(new Set(tags)).toEqual(new Set([record.pitfall]));
     const { findings } = verdictAt(failed[0]!);
-    expect(findings.map(finding => finding.pitfall)).toEqual([record.pitfall]);
     expect(findings[0]!.fixes.map(fix => fix.id)).toEqual(Object.keys(record.fixes));
     for (const fix of findings[0]!.fixes) {
       const { effect, restart, rerun, sources } = record.fixes[fix.id];
@@ -53,9 +58,10 @@ describe.each([...records])('%s', (name, record) => {
   });
 
   it('gets its tag or none from the log alone', () => {
-    // Older Keras 3 reports mere shapes, which have ordinary causes too.
-    const needsSource = name.startsWith('stateful-keras3@keras');
-    expect(tagsOf({ output: logOf(name) })).toEqual(needsSource ? [] : [record.pitfall]);
+    // Some messages have ordinary causes too. Older Keras 3 reports mere shapes.
+    const needsSource = proof.needsSource || name.startsWith('stateful-keras3@keras');
+    const isUntagged = needsSource || isSilent || record.pitfall === null;
+    expect(tagsOf({ output: logOf(name) })).toEqual(isUntagged ? [] : [record.pitfall]);
   });
 });
 
@@ -66,16 +72,21 @@ test('every case has a record for each of its stacks', () => {
   expect([...records.keys()].sort()).toEqual(wanted.sort());
 });
 
-test('every fix is proven, on just the versions that its records show', () => {
+test('every fix is proven, on just the versions that its records show, or says why not', () => {
   const ids = catalog.pitfalls.flatMap(pitfall =>
-    pitfall.remedies.map(remedy => fixId(pitfall, remedy))
+    pitfall.remedies.filter(remedy => !remedy.unproven).map(remedy => fixId(pitfall, remedy))
   );
   expect(Object.keys(catalog.provenOn).sort()).toEqual([...ids].sort());
   for (const id of ids) {
-    const recorded = [...records.values()]
+    const stacks = [...records.values()]
       .filter(record => id in record.fixes)
-      .map(record => record.environment.packages.tensorflow);
-    const claimed = catalog.provenOn[id]!.map(text => /^TensorFlow ([^,]+)/.exec(text)?.[1]);
-    expect(new Set(claimed)).toEqual(new Set(recorded));
+      .map(record => Object.values(record.environment.packages));
+    const claims = catalog.provenOn[id]!.map(text =>
+      text.split(', ').map(each => each.split(' ')[1])
+    );
+    const covers = (stack: unknown[], claim: unknown[]) =>
+      claim.every(each => stack.includes(each));
+    expect(claims.filter(claim => !stacks.some(stack => covers(stack, claim)))).toEqual([]);
+    expect(stacks.filter(stack => !claims.some(claim => covers(stack, claim)))).toEqual([]);
   }
 });

@@ -1,6 +1,7 @@
 /** Hands notebooks and logs to the core. */
 
-import { diagnose } from '../core/diagnose';
+import { check, type Hit, NO_POLICY } from '../core/check';
+import { diagnose, type OnFault } from '../core/diagnose';
 import type { Environment } from '../core/environment/environment';
 import type { Failure } from '../core/failure/failure';
 import { OutputReader } from '../core/failure/outputs';
@@ -34,6 +35,15 @@ export class Analyser {
     return this._analyse(cells, failures);
   }
 
+  /** What the code shows without having run. */
+  async source(cells: readonly StoredCell[], policy = NO_POLICY): Promise<Seen<Hit>[]> {
+    const subject = { program: await this._programOf(cells), environment: this._environment };
+    return check(subject, policy, this._host.catalog, this._onFault).map(hit => ({
+      ...hit,
+      failedCell: null
+    }));
+  }
+
   log(failure: Failure): Promise<Analysis> {
     return this._analyse([], [failure]);
   }
@@ -45,12 +55,11 @@ export class Analyser {
       if (failure.length === 0) {
         continue;
       }
-      program ??= new Program(cells, await (this._parser ??= this._host.loadParser()));
+      program ??= await this._programOf(cells);
       const { findings, unwrapped } = diagnose(
         { failure, program, environment: this._environment, failedCell: cells[index] },
         this._host.catalog,
-        (pitfall, error) =>
-          complain(this._host, `the check for ${pitfall} failed: ${String(error)}`)
+        this._onFault
       );
       const failedCell = cells.length > 0 ? index + 1 : null;
       const fresh = findings.filter(
@@ -63,6 +72,14 @@ export class Analyser {
     return analysis;
   }
 
+  private async _programOf(cells: readonly StoredCell[]): Promise<Program> {
+    const parser = await (this._parser ??= this._host.loadParser());
+    return (this._program = new Program(cells, parser, this._program));
+  }
+
+  private readonly _onFault: OnFault = (pitfall, error) =>
+    complain(this._host, `the check for ${pitfall} failed: ${String(error)}`);
+  private _program: Program | undefined;
   private _parser: Promise<PythonParser> | undefined;
 }
 

@@ -25,10 +25,11 @@ export async function show(id: string, options: Options, host: Host): Promise<vo
   if (!pitfall) {
     throw new Refusal(`there is no pitfall ${id}; \`pitstop list\` names them`);
   }
-  const { title, severity, versions, explanation, doesNotHelp, links } = pitfall;
+  const { title, severity, versions, explanation, doesNotHelp = [], links = [] } = pitfall;
   const fixes = pitfall.remedies.map(remedy => {
     const fix = fixId(pitfall, remedy);
-    return { id: fix, title: remedy.title, provenOn: host.catalog.provenOn[fix] ?? [] };
+    const { title, unproven } = remedy;
+    return { id: fix, title, provenOn: host.catalog.provenOn[fix] ?? [], unproven };
   });
   if (options.format === 'json') {
     const details = { versions, explanation, doesNotHelp, links, fixDetails: fixes };
@@ -45,7 +46,9 @@ export async function show(id: string, options: Options, host: Host): Promise<vo
         `  ${fix.id}: ${fix.title}`,
         paragraph(
           '      ',
-          fix.provenOn.length > 0 ? `Proven on CPU with ${fix.provenOn.join('; ')}.` : 'Not proven.'
+          fix.provenOn.length > 0
+            ? `Proven on CPU with ${fix.provenOn.join('; ')}.`
+            : `Not proven ${fix.unproven}.`
         )
       ])
     ],

@@ -2,6 +2,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { RECIPES } from '../planner/convert/convert';
 import { plan, type PlanOptions } from './plan';
 import { list, show } from './catalog';
+import { check } from './check';
 import { explain } from './explain';
 import { fix, type FixOptions } from './fix';
 import { complain, type Host, type Options, Refusal, Status } from './host';
@@ -30,6 +31,12 @@ export async function run(args: readonly string[], host: Host): Promise<number> 
     "diagnose a notebook's stored outputs or a log; - is standard input"
   ).action(async (files: string[], options: Options) => {
     status = await explain(files, options, host);
+  });
+  command(
+    'check <paths...>',
+    'find pitfalls in notebooks and scripts, without running them'
+  ).action(async (paths: string[], options: Options) => {
+    status = await check(paths, options, host);
   });
   command('fix <notebook>', "apply each finding's first automatic fix, or the named fixes")
     .option('--fix <id>', 'apply this fix only; may be repeated', collect)

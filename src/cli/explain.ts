@@ -1,3 +1,4 @@
+import { toFailure } from '../core/failure/failure';
 import { FailureReader } from '../core/failure/reader';
 import { anchorsOf } from '../core/pitfall';
 import { Analyser, type Analysis } from './analysis';
@@ -75,5 +76,5 @@ async function analyseFile(file: string, analyser: Analyser, host: Host): Promis
     return analyser.notebook(parseNotebook(text, file));
   }
   reader.push(text);
-  return analyser.log(reader.end());
+  return analyser.log(toFailure(reader.end()));
 }

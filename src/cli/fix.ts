@@ -77,11 +77,16 @@ async function applyFixes(
   let cells = original.map(cell => ({ ...cell, ranSource: cell.source }));
   const applied: Fix[] = [];
   const done = new Set<string>();
-  const keyOf = (finding: Seen<Finding>): string => `${finding.failedCell} ${finding.pitfall}`;
+  const keyOf = (finding: Seen<Finding>): string =>
+    `${finding.pitfall} ${finding.failedCell ?? `${finding.location?.cell} ${finding.location?.code}`}`;
   const choose = (finding: Finding): Fix | undefined =>
     finding.fixes.find(each => (named ? named.includes(each.id) : each.automatic));
   for (;;) {
-    const left = (await analyser.notebook(cells)).findings.filter(each => !done.has(keyOf(each)));
+    const seen = (await analyser.notebook(cells)).findings;
+    const hits = (await analyser.source(cells)).filter(
+      hit => !seen.some(each => each.pitfall === hit.pitfall && !each.isMended)
+    );
+    const left = [...seen, ...hits].filter(each => !done.has(keyOf(each)));
     const finding = left.find(choose);
     const chosen = finding && choose(finding);
     if (!chosen) {

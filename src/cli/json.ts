@@ -14,16 +14,17 @@ export function findingJson(file: string, finding: Seen<Finding>): object {
 }
 
 export function unwrappedJson(file: string, sighting: Seen<Sighting>): object {
-  const { location, frame, failedCell, evidence, wrappers } = sighting;
+  const { location, frame, failedCell, evidence, wrappers, cascade } = sighting;
   return {
     file,
     cell: location?.cell ?? null,
     line: location?.line ?? null,
     failedCell,
-    logLine: failedCell === null ? sighting.outputLine : null,
+    logLine: (failedCell === null && sighting.outputLine) || null,
     frame: frame ? { file: frame.file, line: frame.line ?? null } : null,
     evidence,
-    wrappers
+    wrappers,
+    cascade
   };
 }
 

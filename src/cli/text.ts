@@ -19,8 +19,9 @@ export function analysisText(
     ...findings.map(finding => findingText(name, finding, paint)),
     ...unwrapped.map(sighting =>
       [
-        `${paint('bold', `inside ${sighting.wrappers[0]}`)}: ${printable(sighting.evidence)}`,
-        ...placeText(name, sighting, paint)
+        `${paint('bold', sighting.wrappers[0] ? `inside ${sighting.wrappers[0]}` : 'first fault')}: ${printable(sighting.evidence)}`,
+        ...placeText(name, sighting, paint),
+        ...cascadeText(sighting)
       ].join('\n')
     )
   ];
@@ -33,18 +34,28 @@ function findingText(file: string, finding: Seen<Finding>, paint: Paint): string
   const [said = ''] = evidence.split('\n');
   const inside = wrappers[0] ? ` (inside ${wrappers[0]})` : '';
   const advice = finding.isMended
-    ? [paragraph('    = note: ', 'The source holds a remedy already. Run the notebook again.')]
+    ? [
+        paragraph(
+          '    = note: ',
+          `The source holds a remedy already. Run the notebook again. If it still fails: ${steps.join(' ')}`
+        )
+      ]
     : fixes.length > 0
       ? fixes.map(fixText)
       : [paragraph('    = help: ', steps.join(' '))];
   return [
     `${paint(['bold', COLOURS[severity]], `${severity}[${pitfall}]`)}${paint('bold', `: ${title}`)}`,
     ...placeText(file, finding, paint),
-    paragraph('    = seen: ', elide(said, 200) + inside),
+    ...(said ? [paragraph('    = seen: ', elide(said, 200) + inside)] : []),
+    ...cascadeText(finding),
     paragraph('    = cause: ', [cause, ...notes].join(' ')),
     ...advice,
     `    = more: pitstop show ${pitfall}`
   ].join('\n');
+}
+
+function cascadeText({ cascade }: Sighting): string[] {
+  return cascade.map(line => paragraph('    = then: ', line));
 }
 
 /** Where it is: the notebook's line, or else the log's line and the user's frame. */

@@ -5,6 +5,8 @@ export interface Cell {
   /** False for Markdown, raw cells and code in another language. */
   isPython: boolean;
   source: string;
+  /** The path of a script, which is read as a program of one cell. */
+  file?: string;
   executionCount?: number | null;
   /** The source as it was last run, where the caller saw that run. */
   ranSource?: string;

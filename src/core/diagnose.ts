@@ -1,122 +1,113 @@
-import { type Cell, locate, type Span } from './cell';
-import { isDefined } from './collections';
-import type { Environment } from './environment/environment';
-import { spansOf } from './failure/cell-frames';
-import { type Failure, type Frame, isUserFrame, type Message } from './failure/failure';
-import { UNFETCHED, WRAPPER } from './failure/grammar';
+import { explains, faultsOf, isRemote } from './cascade';
+import { isDefined, unique } from './collections';
+import { squeezed } from './failure/wording';
 import { bySeverity, type Finding, type Sighting, type Verdict } from './finding';
 import { buildFixes } from './fixes';
-import type { Catalog, Incident, Pitfall } from './pitfall';
-import type { Program } from './python/program';
+import { type Case, incidentsOf, sightingOf } from './incident';
+import type { Catalog, Diagnosis, Incident, Pitfall } from './pitfall';
 import { elide } from './text';
 
-export interface Case {
-  failure: Failure;
-  program: Program;
-  environment: Environment;
-  /** The one of the program's cells whose outputs these are; undefined for a log. */
-  failedCell?: Cell;
+/** Hears of a pitfall whose code has thrown. It does not stop the others. */
+export type OnFault = (pitfall: string, error: unknown) => void;
+
+interface Match {
+  pitfall: Pitfall;
+  finding: Finding;
+  /** The incident that the finding tells of, and then those of the other ranks. */
+  incidents: [Incident, ...Incident[]];
 }
 
-/**
- * Names the pitfalls in a failure, each once, however many workers repeat it. A pitfall that
- * throws is reported to `onFault` and does not stop the others.
- */
-export function diagnose(
-  given: Case,
-  catalog: Catalog,
-  onFault: (pitfall: string, error: unknown) => void
-): Verdict {
-  const incidents = given.failure.flatMap(({ messages }) =>
-    messages.map(message => incidentOf(message, messages, given))
-  );
-  const found = catalog.pitfalls.map(pitfall => {
-    try {
-      return findPitfall(pitfall, incidents, catalog);
-    } catch (error) {
-      onFault(pitfall.id, error);
-      return undefined;
-    }
-  });
-  const findings = found
+/** Names the pitfalls in a failure, each once, however many workers repeat it. */
+export function diagnose(given: Case, catalog: Catalog, onFault: OnFault): Verdict {
+  const incidents = incidentsOf(given);
+  const texts = new Map(incidents.map(each => [each, squeezed(each.message.text)]));
+  const matches = catalog.pitfalls
+    .map(pitfall => {
+      const anchors = (pitfall.anchors ?? []).map(squeezed);
+      const anchored = incidents.filter(each =>
+        anchors.some(one => texts.get(each)?.includes(one))
+      );
+      try {
+        return match(pitfall, anchored, catalog);
+      } catch (error) {
+        onFault(pitfall.id, error);
+        return undefined;
+      }
+    })
     .filter(isDefined)
-    .sort((a, b) => bySeverity(a, b) || a.outputLine - b.outputLine);
-  const isExplained = findings.some(finding => finding.severity === 'error');
-  return { findings, unwrapped: isExplained ? undefined : unwrap(incidents) };
-}
+    .sort((a, b) => bySeverity(a.finding, b.finding) || firstLineOf(a) - firstLineOf(b));
 
-function incidentOf(message: Message, chain: readonly Message[], given: Case): Incident {
-  let trail: Span[] | undefined;
+  const isMatched = ({ chain }: Incident): boolean =>
+    matches.some(each => each.incidents.some(incident => incident.chain === chain));
+  const faults = faultsOf(incidents).filter(fault => !isMatched(fault));
+  const errors = matches.filter(({ finding }) => finding.severity === 'error');
+  const symptoms = errors.filter(({ pitfall }) => pitfall.role === 'symptom');
+  const cause = errors.find(each => !symptoms.includes(each));
+  const reported = symptoms.flatMap(each => each.incidents);
+  const bug = symptoms.length > 0 ? faults.find(fault => explains(fault, reported)) : undefined;
+
+  const root = cause ?? (bug ? undefined : symptoms[0]);
+  const folded = symptoms.filter(each => each !== root);
+  const cascade = unique(folded.map(({ incidents: [first] }) => headline(first)));
+  const unexplained = root ? undefined : (bug ?? faults.find(isRemote));
   return {
-    ...given,
-    message,
-    chain,
-    get trail() {
-      return (trail ??= spansOf(framesTo(message, chain), given.program.cells, given.failedCell));
-    }
+    findings: matches
+      .filter(each => !folded.includes(each))
+      .map(each => (each === root ? { ...each.finding, cascade } : each.finding)),
+    unwrapped: unexplained && { ...unwrap(unexplained), cascade }
   };
 }
 
-/** A cause is printed first, and the frames that led to it are those of the exceptions after it. */
-function framesTo(message: Message, chain: readonly Message[]): Frame[] {
-  const outer = chain
-    .slice(chain.indexOf(message) + 1)
-    .reverse()
-    .flatMap(each => each.frames);
-  const own = new Set(message.frames);
-  return [...new Set(outer.filter(frame => !own.has(frame))), ...own];
+/** A pitfall's account, with its texts and the fixes that can be built. */
+export function findingOf(
+  pitfall: Pitfall,
+  diagnosis: Diagnosis,
+  incident: Incident,
+  catalog: Catalog
+): Finding {
+  const { id, title, explanation, doesNotHelp = [], links = [] } = pitfall;
+  const { cause, steps, notes = [], isMended = false, alternative } = diagnosis;
+  const { severity = pitfall.severity } = diagnosis;
+  return {
+    ...sightingOf(incident, diagnosis.at),
+    ...{ pitfall: id, title, severity, cause, notes, steps, isMended, alternative },
+    ...{ explanation, doesNotHelp, links },
+    fixes: buildFixes(pitfall, diagnosis, incident, catalog)
+  };
 }
 
-function findPitfall(
-  pitfall: Pitfall,
-  incidents: Incident[],
-  catalog: Catalog
-): Finding | undefined {
-  const anchored = incidents.filter(({ message }) =>
-    pitfall.anchors.some(anchor => message.text.includes(anchor))
-  );
+function match(pitfall: Pitfall, anchored: Incident[], catalog: Catalog): Match | undefined {
   // An exception, with its frames, tells more than the log line that announced it.
   anchored.sort((a, b) => Number(!a.message.exception) - Number(!b.message.exception));
-  for (const incident of anchored) {
-    const diagnosis = pitfall.diagnose(incident);
+  for (const [index, incident] of anchored.entries()) {
+    const diagnosis = pitfall.diagnose?.(incident);
     if (diagnosis) {
-      const { id, title, severity, explanation, doesNotHelp, links } = pitfall;
-      const { cause, steps, notes = [], isMended = false, alternative } = diagnosis;
+      const others = pitfall.role === 'symptom' ? anchored.slice(index + 1) : [];
       return {
-        ...sightingOf(incident, diagnosis.at),
-        ...{ pitfall: id, title, severity, cause, notes, steps, isMended, alternative },
-        ...{ explanation, doesNotHelp, links },
-        fixes: buildFixes(pitfall, diagnosis, incident, catalog)
+        pitfall,
+        finding: findingOf(pitfall, diagnosis, incident, catalog),
+        incidents: [incident, ...others.filter(each => pitfall.diagnose?.(each))]
       };
     }
   }
   return undefined;
 }
 
-/** The last exception that a worker raised, in the first report that has one. */
-function unwrap(incidents: readonly Incident[]): Sighting | undefined {
-  const isReal = ({ wrappers, exception = '' }: Message): boolean =>
-    wrappers.some(name => !name.endsWith('RemoteTraceback')) && !WRAPPER.test(exception);
-  const incident = incidents.find(({ message, chain }) => message === chain.filter(isReal).at(-1));
-  if (!incident) {
-    return undefined;
-  }
-  const lines = incident.message.text.split('\n').filter(line => line.trim());
-  // Keras starts with the layer that it was in, and says what happened on the next line.
-  const count = /Exception encountered when calling/.test(lines[0] ?? '') ? 2 : 1;
-  return { ...sightingOf(incident), evidence: elide(lines.slice(0, count).join(' '), 300) };
+function firstLineOf({ incidents }: Match): number {
+  return Math.min(...incidents.map(({ message }) => message.outputLine));
 }
 
-function sightingOf(incident: Incident, at = incident.trail.at(-1)): Sighting {
-  const { message, chain, program } = incident;
-  const lines = message.text.trimEnd().split('\n');
-  const kept = lines.length > 9 ? [...lines.slice(0, 6), '…', ...lines.slice(-2)] : lines;
-  return {
-    location: at && locate(at, program.cells),
-    frame: framesTo(message, chain).filter(isUserFrame).at(-1),
-    evidence: kept.map(line => elide(line, 400)).join('\n'),
-    wrappers: message.wrappers,
-    outputLine: message.outputLine,
-    isLate: UNFETCHED.test(chain[0]?.text ?? '')
-  };
+function unwrap(incident: Incident): Sighting {
+  return { ...sightingOf(incident), evidence: headline(incident) };
+}
+
+function headline({ message }: Incident): string {
+  const [first = '', ...rest] = message.text.split('\n').filter(line => line.trim());
+  // Keras starts with the layer that it was in, and TensorFlow with the graph.
+  const told = /Exception encountered when calling/.test(first)
+    ? rest[0]
+    : /Graph execution error:$/.test(first)
+      ? rest[rest.findIndex(line => /^\s*\[\[/.test(line)) - 1]
+      : undefined;
+  return elide(told === undefined ? first : `${first} ${told}`, 300);
 }

@@ -41,6 +41,8 @@ export interface Sighting {
   evidence: string;
   /** The errors that it came wrapped in, outermost first. */
   wrappers: string[];
+  /** What the other ranks reported because of it, a line each. */
+  cascade: string[];
   outputLine: number;
   /** Whether Ray printed it only when nobody fetched it, which may be during a later run. */
   isLate: boolean;

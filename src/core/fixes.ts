@@ -22,7 +22,7 @@ export function buildFixes(
       if (!plan || plan.edits.length === 0) {
         return [];
       }
-      const { cost, effect, untried, restart = false } = plan;
+      const { cost, effect, untried = remedy.unproven, restart = false } = plan;
       const id = fixId(pitfall, remedy);
       const changes = changesOf(program, plan.edits);
       const edited = editedProgram(program, changes);
@@ -37,7 +37,7 @@ export function buildFixes(
         .slice(0, program.cells.indexOf(failedCell) + 1)
         .map((cell, index) => ({ cellId: cell.id, cell: index + 1 }))
         .filter(({ cellId }) => ids.includes(cellId));
-      const automatic = remedy.givesUpNothing && effect === 'keeps-results';
+      const automatic = remedy.givesUpNothing && !remedy.unproven && effect === 'keeps-results';
       const provenOn = catalog.provenOn[id] ?? [];
       return [
         {

@@ -34,6 +34,8 @@ export interface Diagnosis {
   cause: string;
   /** The offending code. Without it, the innermost line of the trail stands in. */
   at?: Span;
+  /** Where this incident weighs less than the pitfall does, as when the code caught the error. */
+  severity?: Severity;
   /** What to do by hand. */
   steps: string[];
   /** What to know even where there is a fix. */
@@ -62,8 +64,20 @@ export interface Remedy<D extends Diagnosis> {
   title: string;
   /** False where it gives something up that the user must choose to give up. */
   givesUpNothing: boolean;
+  /** Whether it changes which framework the code gets, so that other fixes must come after it. */
+  goesFirst?: boolean;
+  /** Why no proof can run on CPUs, as in "without a GPU". Such a fix is never automatic. */
+  unproven?: string;
   /** Undefined, or an `UnsafeEdit`, where it does not work or cannot be built for this code. */
   plan(diagnosis: D, incident: Incident): Plan | undefined;
+}
+
+/** Code that has not run. */
+export interface Subject {
+  program: Program;
+  environment: Environment;
+  /** Whether the user has turned this check on for all versions, and for cells that run twice. */
+  isAskedFor: boolean;
 }
 
 /** A notebook that is about to train under a strategy. */
@@ -87,16 +101,20 @@ export interface Pitfall<D extends Diagnosis = Diagnosis> {
   id: string;
   title: string;
   severity: Severity;
+  /** A symptom is also what the other ranks report of one rank's fault, and is then folded under it. */
+  role?: 'symptom';
   /** The versions that it holds for, in words. */
   versions: string;
   explanation: string;
   /** What people try in vain. */
-  doesNotHelp: string[];
-  links: Link[];
+  doesNotHelp?: string[];
+  links?: Link[];
   /** Literal text. Only messages that hold some of it are kept, and shown to `diagnose`. */
-  anchors: string[];
+  anchors?: string[];
   /** Undefined where the incident is something else, or holds too little to tell. */
-  diagnose(incident: Incident): D | undefined;
+  diagnose?(incident: Incident): D | undefined;
+  /** Each place, as `at`, where the source alone is positive evidence of it. */
+  check?(subject: Subject): D[];
   /** For the planner: whether a notebook would meet this under a strategy. */
   foresee?(outlook: Outlook): Foresight | undefined;
   /** What the remedies need, read from a notebook that has the strategy and has not yet failed. */
@@ -111,8 +129,16 @@ export interface Catalog {
   provenOn: Readonly<Record<string, readonly string[]>>;
 }
 
+/** A bug report on GitHub. */
+export function report(repository: string, number: number): Link {
+  return {
+    title: `${repository.split('/')[1]}#${number}`,
+    url: `https://github.com/${repository}/issues/${number}`
+  };
+}
+
 export function anchorsOf(catalog: Catalog): string[] {
-  return catalog.pitfalls.flatMap(pitfall => pitfall.anchors);
+  return catalog.pitfalls.flatMap(pitfall => pitfall.anchors ?? []);
 }
 
 export function fixId(pitfall: Pitfall, remedy: Remedy<Diagnosis>): string {

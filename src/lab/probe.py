@@ -22,6 +22,7 @@ PACKAGES = {
     "jax": ("jax", r"jax"),
     "ray": ("ray", r"ray"),
     "horovod": ("horovod", r"horovod"),
+    "lightning": ("lightning", r"(pytorch_)?lightning"),
     "tensor2tensor": ("tensor2tensor", r"tensor2tensor"),
 }
 PLATFORMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}

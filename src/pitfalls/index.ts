@@ -1,22 +1,13 @@
 import type { Catalog } from '../core/pitfall';
-import { multiworkerFit } from './keras/multiworker-fit';
-import { pydatasetViews } from './keras/pydataset-views';
-import { summedGradients } from './keras/summed-gradients';
+import { horovod } from './horovod';
+import { keras } from './keras';
+import { nccl } from './nccl';
 import provenOn from './proven.json';
-import { lazyModuleCapture } from './ray/lazy-module-capture';
-import { collectiveUnknownShape } from './tensorflow/collective-unknown-shape';
-import { daisyChainWhileLoop } from './tensorflow/daisy-chain-while-loop';
-import { statefulRnn } from './tensorflow/stateful-rnn';
+import { ray } from './ray';
+import { tensorflow } from './tensorflow';
+import { torch } from './torch';
 
 export const catalog: Catalog = {
-  pitfalls: [
-    statefulRnn,
-    collectiveUnknownShape,
-    daisyChainWhileLoop,
-    multiworkerFit,
-    lazyModuleCapture,
-    summedGradients,
-    pydatasetViews
-  ],
+  pitfalls: [...tensorflow, ...keras, ...horovod, ...ray, ...torch, ...nccl],
   provenOn
 };

@@ -6,7 +6,7 @@ import { programOf } from '../support/python';
 
 it('reports a pitfall that throws, and goes on with the others', () => {
   const faulty = {
-    ...catalog.pitfalls[0]!,
+    ...catalog.pitfalls.find(({ id }) => id === 'tf-stateful-rnn')!,
     id: 'faulty',
     diagnose() {
       throw new Error('bug');

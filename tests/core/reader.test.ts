@@ -9,7 +9,7 @@ function read(log: string, chunk = log.length) {
   for (let start = 0; start < log.length; start += chunk) {
     reader.push(log.slice(start, start + chunk));
   }
-  return reader.end();
+  return reader.end().filter(report => !report.isPlain);
 }
 
 function gist({ text, frames, wrappers }: Message) {

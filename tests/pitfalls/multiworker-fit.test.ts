@@ -97,8 +97,8 @@ describe('the tag', () => {
       "a scalar in the user's loss",
       { notebook, output: traceback([...FIT, 'main.py:4:loss'], SCALAR) }
     ]
-  ])('is not given to %s', (_, other) => {
-    expect(tagsOf(other)).toEqual([]);
+  ])('is not given to %s', (name, other) => {
+    expect(tagsOf(other)).toEqual(name === 'a signature' ? ['tf-perreplica-input-signature'] : []);
   });
 
   it('says that the dict is not the cause, and keeps both ends of the dump', () => {

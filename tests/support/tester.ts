@@ -1,5 +1,7 @@
 /** The one tester that every pitfall and every fix is held to. */
 
+import { check } from '../../src/core/check';
+import type { Environment } from '../../src/core/environment/environment';
 import { diagnose } from '../../src/core/diagnose';
 import type { Cell } from '../../src/core/cell';
 import { OutputReader, type Output } from '../../src/core/failure/outputs';
@@ -12,39 +14,55 @@ import { cellsOf, parser } from './python';
 export interface Scene {
   /** Cells parted by `---`. Without any, the output is a log. */
   notebook?: string;
-  output: string;
+  /** Without it, the notebook is checked before it has run. */
+  output?: string;
   /** The cell that printed it; by default the last. */
   failed?: number;
   packages?: Record<string, string | null>;
+  /** The rest of the environment. */
+  machine?: Environment;
+  /** The ids of the checks that are turned on. */
+  enable?: string[];
 }
 
 export function verdictFor(
   cells: Cell[],
   failed: number,
   outputs: Output[],
-  packages: Scene['packages']
+  environment: Environment
 ): Verdict {
   const failure = new OutputReader(anchorsOf(catalog)).read(outputs, 'finished');
   const given = {
     failure,
     program: new Program(cells, parser),
-    environment: { packages },
+    environment,
     failedCell: cells[failed - 1]
   };
-  return diagnose(given, catalog, (_, error) => {
-    throw error;
-  });
+  return diagnose(given, catalog, rethrow);
+}
+
+export function checkFor(cells: Cell[], environment: Environment, enable: string[] = []): Verdict {
+  const subject = { program: new Program(cells, parser), environment };
+  return { findings: check(subject, { ignore: [], enable }, catalog, rethrow) };
+}
+
+function rethrow(_: string, error: unknown): never {
+  throw error;
 }
 
 export function verdictOf(
   scene: Scene,
   cells = scene.notebook ? cellsOf(scene.notebook) : []
 ): Verdict {
+  const environment = { ...scene.machine, packages: scene.packages };
+  if (scene.output === undefined) {
+    return checkFor(cells, environment, scene.enable);
+  }
   return verdictFor(
     cells,
     scene.failed ?? cells.length,
     [{ kind: 'stream', name: 'stderr', text: scene.output }],
-    scene.packages
+    environment
   );
 }
 
@@ -81,12 +99,12 @@ export function applySoundly(
     ranSource: cell.source,
     source: fix.changes.find(change => change.cellId === cell.id)?.after ?? cell.source
   }));
-  for (const { cellId, before, after } of fix.changes) {
-    const [old, edited] = [before, after].map(source => parser.parse({ id: cellId, source }));
-    expect(edited!.hasError).toBe(false);
-    const comments = (parsed: typeof old) => parsed!.comments.map(comment => comment.text.trim());
-    expect(comments(edited)).toEqual(expect.arrayContaining(comments(old)));
-  }
+  const parse = (side: 'before' | 'after') =>
+    fix.changes.map(change => parser.parse({ id: change.cellId, source: change[side] }));
+  const comments = (side: 'before' | 'after') =>
+    parse(side).flatMap(parsed => parsed.comments.map(comment => comment.text.trim()));
+  expect(parse('after').filter(parsed => parsed.hasError)).toEqual([]);
+  expect(comments('after')).toEqual(expect.arrayContaining(comments('before')));
   const left = diagnoseAgain(fixed).findings.filter(finding => !finding.isMended);
   expect(left.map(finding => finding.pitfall)).toEqual([]);
   return fixed;

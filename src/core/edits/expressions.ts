@@ -37,8 +37,14 @@ export function setValue(program: Program, node: Node, text: string): Edit[] {
 }
 
 /** Passes a keyword argument in a call, in place of any value that it has. */
-export function setArgument(program: Program, call: Node, keyword: string, text: string): Edit[] {
-  const value = argument(call, keyword);
+export function setArgument(
+  program: Program,
+  call: Node,
+  keyword: string,
+  text: string,
+  position?: number
+): Edit[] {
+  const value = argument(call, keyword, position);
   if (value) {
     return setValue(program, value, text);
   }
@@ -89,6 +95,15 @@ export function removeArgument(program: Program, call: Node, keyword: string): E
     [start, end] = [previous.end, removed.end];
   }
   return replace(program, removed, '', { cell, start, end });
+}
+
+/** Leaves one argument in the place of its call. */
+export function unwrapArgument(program: Program, call: Node, kept: Node): Edit[] {
+  const { cell } = call;
+  return [
+    ...replace(program, call, '', { cell, start: call.start, end: kept.start }),
+    ...replace(program, call, '', { cell, start: kept.end, end: call.end })
+  ];
 }
 
 /** Multiplies or divides an expression, in brackets where it needs them. */

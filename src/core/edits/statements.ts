@@ -6,6 +6,7 @@ import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
 import { firstFree } from '../text';
 import { type Edit, insertAt, UnsafeEdit } from './edit';
+import { indentableLines, indentOf, indentUnit, layOut, startOfComments } from './layout';
 
 /**
  * Adds lines before the statement that holds a node, and above that statement's comments. Nested
@@ -13,21 +14,8 @@ import { type Edit, insertAt, UnsafeEdit } from './edit';
  */
 export function insertBefore(node: Node, lines: readonly string[]): Edit {
   const statement = node.statement();
-  const { source } = statement.cell;
-  const indent = indentOf(statement);
-  let offset = lineStart(source, statement.start);
-  while (offset > 0) {
-    const above = lineStart(source, offset - 1);
-    // Colab's form titles and a script's first lines must stay where they are.
-    if (
-      !/^[ \t]*#(?![!@]| ?-\*-| ?@title)/.test(source.slice(above, offset)) ||
-      isInString(statement, above)
-    ) {
-      break;
-    }
-    offset = above;
-  }
-  return insertAt(statement.cell, offset, `${layOut(lines, indent, statement)}\n`);
+  const text = layOut(lines, indentOf(statement), statement);
+  return insertAt(statement.cell, startOfComments(statement), `${text}\n`);
 }
 
 /** Adds lines at the start of a function's body, after its docstring. */
@@ -60,18 +48,29 @@ export function nest(
   }
   const { cell } = first;
   const [indent, unit] = [indentOf(first), indentUnit(first)];
-  const strings = statements.flatMap(statement => statement.find('string'));
   const start = lineStart(cell.source, first.start);
   const end = lineEnd(cell.source, last.end);
-  const starts = [...cell.source.slice(start, end).matchAll(/^(?=.*\S)/gm)]
-    .map(match => start + match.index)
-    // A line within a string is part of its value.
-    .filter(offset => !strings.some(text => text.start < offset && offset < text.end));
+  const starts = indentableLines(statements, start, end);
   return [
     insertAt(cell, start, `${layOut(header, indent, first)}\n`),
     ...starts.map(offset => insertAt(cell, offset, unit)),
     ...(footer.length > 0 ? [insertAt(cell, end, `\n${layOut(footer, indent, first)}`)] : [])
   ];
+}
+
+/** Indents statements, which are in order, under a line each; neighbours share theirs. */
+export function nestEach(statements: readonly Node[], header: string): Edit[] {
+  const runs: Node[][] = [];
+  for (const statement of statements) {
+    const siblings = statement.parent?.children ?? [];
+    const run = runs.at(-1);
+    if (run && run.at(-1) === siblings[siblings.indexOf(statement) - 1]) {
+      run.push(statement);
+    } else {
+      runs.push([statement]);
+    }
+  }
+  return runs.flatMap(run => nest(run, [header]));
 }
 
 /** Makes the statement that holds a node conditional. */
@@ -121,7 +120,7 @@ export function provideFunction(
   rest: readonly string[],
   uses: readonly Node[]
 ): Provided {
-  const [first] = [...uses].sort((a, b) => (program.precedes(a, b) ? -1 : 1));
+  const [first] = program.inOrder(uses);
   if (!first || !uses.every(use => program.inSameModule(use, first))) {
     throw new UnsafeEdit('the uses are not in one program');
   }
@@ -150,40 +149,4 @@ export function tensorflowInHelper(program: Program, use: Node): { tf: string; i
 
 export function freshName(program: Program, wanted: string): string {
   return firstFree(wanted, name => program.usesName(name));
-}
-
-/** The indent of a statement that starts its line, as it does after `%time`. */
-function indentOf(statement: Node): string {
-  const { cell, start } = statement;
-  const indent = /^([ \t]*)(?:%time +)?$/.exec(
-    cell.source.slice(lineStart(cell.source, start), start)
-  )?.[1];
-  if (indent === undefined) {
-    throw new UnsafeEdit('the statement does not start a line', statement);
-  }
-  return indent;
-}
-
-function isInString(statement: Node, offset: number): boolean {
-  const siblings = statement.parent?.children ?? [];
-  const previous = siblings[siblings.indexOf(statement) - 1];
-  return previous?.find('string').some(text => text.start < offset && offset < text.end) ?? false;
-}
-
-function layOut(lines: readonly string[], indent: string, near: Node): string {
-  const unit = indentUnit(near);
-  return lines
-    .map(
-      line => line && indent + line.replace(/^(?: {4})+/, blanks => unit.repeat(blanks.length / 4))
-    )
-    .join('\n');
-}
-
-/** One level of indentation, as the cell has it. */
-function indentUnit(node: Node): string {
-  const { source } = node.cell;
-  const firstLines = (node.ancestors().at(-1) ?? node)
-    .find('block')
-    .map(block => source.slice(lineStart(source, block.start), block.start));
-  return firstLines.find(text => /^[ \t]+$/.test(text)) ?? '    ';
 }

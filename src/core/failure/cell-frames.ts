@@ -4,7 +4,7 @@ import murmurhash from 'murmurhash';
 import { type Cell, linesNearest, lineSpan, type Span } from '../cell';
 import { isDefined } from '../collections';
 import { readCellMagic } from '../python/magics';
-import type { Frame } from './failure';
+import { type Frame, isUserFrame } from './failure';
 
 /** ipykernel names a cell's file after this hash of its source (`ipykernel/compiler.py`). */
 export function cellFileNumber(source: string): number {
@@ -37,7 +37,7 @@ function spanOf(frame: Frame, cells: readonly Cell[], failed?: Cell): Span | und
   } else if (file.startsWith('<timed ')) {
     named = failed ? [failed] : [];
   } else {
-    named = cells.filter(cell => writesFile(cell, file));
+    named = isUserFrame(frame) ? cells.filter(cell => writesFile(cell, file)) : [];
   }
   const inNamedCell = named.map(cell => followLine(cell, line, frame.code)).find(isDefined);
   return inNamedCell ?? (count || hash ? onlyLine(cells, frame.code) : undefined);
@@ -48,7 +48,10 @@ function ranSource(cell: Cell): string {
 }
 
 function writesFile(cell: Cell, path: string): boolean {
-  const file = readCellMagic(cell.source)?.file?.replace(/^\.\//, '');
+  const file = (cell.file?.split(/[\\/]/).at(-1) ?? readCellMagic(cell.source)?.file)?.replace(
+    /^\.\//,
+    ''
+  );
   return file !== undefined && `/${path.replace(/\\/g, '/')}`.endsWith(`/${file}`);
 }
 
@@ -56,7 +59,8 @@ function writesFile(cell: Cell, path: string): boolean {
 function followLine(cell: Cell, reported: number, quotedCode?: string): Span | undefined {
   const ran = ranSource(cell);
   // IPython counts neither leading blank lines nor the line of a cell magic.
-  const skipped = readCellMagic(ran)?.header ?? /^\s*\n/.exec(ran)?.[0] ?? '';
+  const blanks = cell.file === undefined ? /^\s*\n/.exec(ran)?.[0] : undefined;
+  const skipped = readCellMagic(ran)?.header ?? blanks ?? '';
   const line = reported + skipped.split('\n').length - 1;
   const code = quotedCode ?? ran.split('\n')[line - 1]?.trim();
   const [nearest] = linesNearest(cell.source, code, line);

@@ -29,10 +29,17 @@ export interface Report {
   messages: Message[];
   /** How often it was printed, as each worker prints the same. */
   count: number;
+  /** Whether it is an ordinary error, which matters only as the cause of another report. */
+  isPlain: boolean;
 }
 
 /** What went wrong in one cell or one log, in order of appearance, with the noise taken off. */
 export type Failure = Report[];
+
+/** Ordinary errors alone are no failure of Pitstop's. */
+export function toFailure(reports: Report[]): Failure {
+  return reports.every(({ isPlain }) => isPlain) ? [] : reports;
+}
 
 const LIBRARY_FILE =
   /(?:site|dist)-packages[\\/]|[\\/]lib(?:64)?[\\/](?:python|multiprocessing|concurrent)|\.pyx$|^<(?:frozen|string|__array_function__)|__autograph_generated_file/i;

@@ -20,6 +20,8 @@ const WORKER_PREFIXES = [
   /^\((?:\S{1,200} )?pid=\w+(?:, ip=[^)]{1,50})?\) ?/,
   // PyTorch: `[rank0]: `. Open MPI and Horovod: `[1,3]<stderr>:`, `[1]<stdout>:`. MPICH: `[0] `.
   /^\[rank\d+\]: ?|^\[\d+(?:,\d+)?\]<std(?:err|out)>:|^\[\d+\] /,
+  // PyTorch's elastic agent, which logs a child's traceback line by line.
+  /^E\d{4} [\d:.]{8,15} \d+ \S{0,200}elastic\/multiprocessing\/api\.py:\d+\] /,
   // `srun --label`. TensorFlow numbers the parts of a PerReplica value in the same way.
   /^ {0,3}\d{1,5}: (?!<tf\.|tf\.Tensor|Tensor\()/,
   // `kubectl logs --prefix` and Docker Compose.
@@ -56,7 +58,7 @@ function takePrefixes(line: CleanLine): void {
     // The blank stands in for the one that trimming took from an otherwise empty line.
     const text = `${line.text} `.replace(STAMP, '');
     const prefix = WORKER_PREFIXES.map(pattern => pattern.exec(text)?.[0]).find(Boolean) ?? '';
-    line.worker += prefix.trim();
+    line.worker += prefix.startsWith('E') ? 'child' : prefix.trim();
     line.text = text.slice(prefix.length).trimEnd();
     if (!prefix) {
       return;

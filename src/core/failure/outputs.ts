@@ -1,4 +1,4 @@
-import type { Failure } from './failure';
+import { type Failure, type Report, toFailure } from './failure';
 import { FailureReader } from './reader';
 
 /** The outputs of a cell that can tell of a failure. */
@@ -55,11 +55,11 @@ export class OutputReader {
     const streams = [...this._streams.values()].flatMap(reader =>
       state === 'running' ? reader.snapshot() : reader.end()
     );
-    return [...this._errors, ...streams];
+    return toFailure([...this._errors, ...streams]);
   }
 
   /** The traceback says the most, but some editors store it cut short, or not at all. */
-  private _readError(error: Extract<Output, { kind: 'error' }>): Failure {
+  private _readError(error: Extract<Output, { kind: 'error' }>): Report[] {
     const reader = new FailureReader(this._anchors);
     error.traceback.forEach(entry => reader.push(`${entry}\n`));
     const endsInMessage = error.traceback.some(entry => hasMessage(entry, error.name));
@@ -70,7 +70,7 @@ export class OutputReader {
   }
 
   private readonly _streams = new Map<string, FailureReader>();
-  private readonly _errors: Failure = [];
+  private readonly _errors: Report[] = [];
   private readonly _lengths: number[] = [];
 }
 

@@ -1,8 +1,10 @@
+import { isDefined } from '../collections';
 import { elide, escapeRegExp } from '../text';
-import type { Failure, Message, Report } from './failure';
-import { TRACEBACK_ANCHORS, WRAPPER } from './grammar';
+import type { Message, Report } from './failure';
+import { isRelay, QUOTED_SOURCE, TRACEBACK_ANCHORS } from './grammar';
 import { cleanLine, LINE_LIMIT } from './noise';
 import { Traceback } from './traceback';
+import { squeezed } from './wording';
 
 /** A traceback that has not ended after this many lines is taken as it is. */
 const TRACEBACK_LINES = 20000;
@@ -10,15 +12,18 @@ const TRACEBACK_LINES = 20000;
 const OPEN_TRACEBACKS = 4096;
 /** So many different reports are kept for each anchor. */
 const REPORTS_AN_ANCHOR = 50;
+/** In the place of an anchor: the errors of other processes, and all other errors. */
+const [REMOTE, PLAIN] = [' remote', ' plain'];
 
 /**
- * Reads output in chunks of any size, in bounded memory. It keeps the log lines and tracebacks
- * that hold an anchor, and the tracebacks that came from another process.
+ * Reads output in chunks of any size, in bounded memory. It keeps the log lines that hold an
+ * anchor, and the first of the different tracebacks.
  */
 export class FailureReader {
-  constructor(private readonly _anchors: readonly string[]) {
-    const literals = [...TRACEBACK_ANCHORS, ..._anchors];
-    this._interest = new RegExp(literals.map(escapeRegExp).join('|'), 'g');
+  constructor(anchors: readonly string[]) {
+    const anyOf = (literals: string[]): string => literals.map(escapeRegExp).join('|') || '(?!)';
+    this._interest = new RegExp(anyOf([...TRACEBACK_ANCHORS, ...anchors]), 'g');
+    this._anchors = new RegExp(anyOf(anchors.map(squeezed)));
   }
 
   push(chunk: string): void {
@@ -43,7 +48,7 @@ export class FailureReader {
   }
 
   /** Ends the output, whose last line may lack its line break. */
-  end(): Failure {
+  end(): Report[] {
     if (this._rest) {
       this.push('\n');
     }
@@ -51,7 +56,7 @@ export class FailureReader {
   }
 
   /** What the complete lines so far tell, while more may follow. */
-  snapshot(): Failure {
+  snapshot(): Report[] {
     const reports = this._reports.copy();
     for (const { traceback } of this._open.values()) {
       this._keep(traceback.messages, reports);
@@ -83,7 +88,7 @@ export class FailureReader {
         verdict = traceback.add(text, outputLine);
       }
     }
-    if (verdict !== 'taken') {
+    if (verdict !== 'taken' && !QUOTED_SOURCE.test(text.trimStart())) {
       const message = { text: text.trim(), frames: [], wrappers: [], worker, outputLine };
       this._keep([message], this._reports);
     }
@@ -95,12 +100,18 @@ export class FailureReader {
   }
 
   private _keep(messages: Message[], reports: Reports): void {
-    const anchor = this._anchors.find(each => messages.some(({ text }) => text.includes(each)));
-    if (anchor !== undefined || messages.some(({ exception }) => WRAPPER.test(exception ?? ''))) {
-      reports.add(messages, anchor ?? '');
+    const anchor = messages
+      .map(({ text }) => this._anchors.exec(squeezed(text))?.[0])
+      .find(isDefined);
+    if (anchor !== undefined) {
+      reports.add(messages, anchor);
+    } else if (messages.some(({ exception }) => exception)) {
+      const isRemote = messages.some(message => message.worker !== '' || isRelay(message));
+      reports.add(messages, isRemote ? REMOTE : PLAIN);
     }
   }
 
+  private readonly _anchors: RegExp;
   private readonly _interest: RegExp;
   private readonly _open = new Map<string, { traceback: Traceback; firstLine: number }>();
   private readonly _reports = new Reports();
@@ -118,7 +129,7 @@ class Reports {
       this._reports.set(key, { ...known, count: known.count + 1 });
     } else if (kept < REPORTS_AN_ANCHOR) {
       this._counts.set(anchor, kept + 1);
-      this._reports.set(key, { messages, count: 1 });
+      this._reports.set(key, { messages, count: 1, isPlain: anchor === PLAIN });
     }
   }
 

@@ -3,14 +3,14 @@ import type { Frame, Message } from './failure';
 import {
   CHAIN_LINK,
   type ExceptionLine,
+  isWrapper,
   LOG_RECORD,
   parseArrow,
   parseException,
   parseFrame,
   RAY_HEADER,
   TRACEBACK_HEADER,
-  TRACED_CODE,
-  WRAPPER
+  TRACED_CODE
 } from './grammar';
 
 const MESSAGE_LIMIT = 9000;
@@ -84,7 +84,7 @@ export class Traceback {
       return 'ended';
     }
     const outer = this._wrapper;
-    const carrier = outer?.exception && WRAPPER.test(outer.exception) ? [outer.exception] : [];
+    const carrier = outer?.exception && isWrapper(outer) ? [outer.exception] : [];
     const message: Message = {
       exception: line.name,
       text: line.text,
@@ -98,7 +98,7 @@ export class Traceback {
     this._indent = indent;
     this._frames = [];
     this._isLinked = false;
-    if (WRAPPER.test(line.name) || TRACED_CODE.test(line.text)) {
+    if (isWrapper(message) || TRACED_CODE.test(line.text)) {
       this._wrapper = message;
     }
     return 'taken';
@@ -150,7 +150,7 @@ export class Traceback {
       Object.assign(frame, arrow);
       return 'taken';
     }
-    const isListing = /^(?:\d+(?: |$)|\(\.\.\.\))/.test(content);
+    const isListing = /^(?:\d+(?: |$)|\(\.\.\.\)|[│╰])/.test(content);
     if (frame && indent > this._frameIndent && !isListing && !/^[~^]+$/.test(content)) {
       frame.code ??= content;
     }

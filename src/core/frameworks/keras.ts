@@ -30,6 +30,8 @@ export function failedModelCall({ program, trail, failedCell }: Incident): Node 
   return onTrail ?? inFailedCell ?? (fits.length === 1 ? fits[0] : undefined);
 }
 
+export const LOSS_OBJECT = /^(?:keras|tensorflow)\.losses\.(?!MSE|MAE|KLD)[A-Z]\w+$/;
+
 const MODEL =
   /^keras\.(?:(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model|model_from_json)|applications\.(?:\w+\.)?[A-Z]\w+)$/;
 

@@ -7,17 +7,30 @@ import { capturesOf } from '../python/context';
 import { flowOf, rayTarget } from '../python/flow';
 import { isCallOf, refersTo } from '../python/imports';
 import type { Program } from '../python/program';
-import { argumentsOf, calleeName, methodsOf, type Node, receiverOf } from '../python/syntax';
+import {
+  argumentsOf,
+  calleeName,
+  methodsOf,
+  type Node,
+  receiverOf,
+  valuesOf
+} from '../python/syntax';
 
 const SENDER = /^(?:ray|horovod|cloudpickle|joblib|dask|distributed|pyspark|zoo|bigdl)\./;
-const SENDING_METHOD = /^(?:run|run_remote|execute|execute_single|submit|map|map_batches)$/;
+const SENDING_METHOD =
+  /^(?:run|run_remote|execute|execute_single|submit|map|map_batches|flat_map)$/;
 const DEFINITIONS = ['function_definition', 'class_definition', 'lambda'];
+
+/** Each call that sends some of the notebook's functions and classes to workers. */
+export function sendsOf(program: Program): { call: Node; definitions: Node[] }[] {
+  return program.calls
+    .map(call => ({ call, definitions: sentBy(program, call) }))
+    .filter(({ definitions }) => definitions.length > 0);
+}
 
 /** The functions and classes that the failed code sent to workers. */
 export function shippedIn({ program, trail, failedCell }: Incident): Node[] {
-  const sends = program.calls
-    .map(call => ({ call, definitions: sentBy(program, call) }))
-    .filter(({ definitions }) => definitions.length > 0);
+  const sends = sendsOf(program);
   const failedCode = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
   const used = reachable(failedCode ? [failedCode] : [], node => usedBy(program, node));
   // The traceback is the best witness; without its frames, whatever the failed cell leads to.
@@ -47,7 +60,7 @@ function sentBy(program: Program, call: Node): Node[] {
   if (!remote && !isExecutor && !refersTo(program, call.child('function'), SENDER)) {
     return [];
   }
-  const passed = argumentsOf(call).map(each => each.child('value') ?? each);
+  const passed = valuesOf(call);
   const methods = remote?.is('attribute') ? flow.targetsOf(call) : [];
   const actors = methods.flatMap(method => method.enclosing('class_definition') ?? []);
   return [
@@ -57,7 +70,7 @@ function sentBy(program: Program, call: Node): Node[] {
 }
 
 /** The notebook's functions and classes in a value, through `partial(f)`, `ray.remote(f)` and lists. */
-function definitionsIn(program: Program, value: Node): Node[] {
+export function definitionsIn(program: Program, value: Node): Node[] {
   const flow = flowOf(program);
   return reachable([value], node => {
     if (node.is('list', 'tuple')) {

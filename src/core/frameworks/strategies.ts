@@ -18,6 +18,13 @@ export function strategiesOf(program: Program, kind?: string): Node[] {
   return callsOf(program, STRATEGY).filter(call => !kind || kindOf(program, call) === kind);
 }
 
+/** The calls that make a strategy for several workers, under either of its names. */
+export function multiWorkerStrategies(program: Program): Node[] {
+  return strategiesOf(program).filter(call =>
+    /^(?:MultiWorkerMirrored|CollectiveAllReduce)Strategy$/.test(kindOf(program, call))
+  );
+}
+
 /** The class that such a call makes, as in `MirroredStrategy`. */
 export function kindOf(program: Program, strategy: Node): string {
   const callee = strategy.child('function');
@@ -56,6 +63,11 @@ export function scopesAround(program: Program, node: Node): StrategyScope[] {
       return [{ strategy, makers, isDefault, via }];
     })
   );
+}
+
+/** Whether a node runs in the scope of a strategy that is not surely the default one. */
+export function isInScope(program: Program, node: Node): boolean {
+  return scopesAround(program, node).some(({ isDefault }) => !isDefault);
 }
 
 /** Whether a node runs in one of these scopes. */

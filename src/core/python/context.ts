@@ -56,6 +56,35 @@ export function callsRunBy(program: Program, statement: Node): Node[] {
   );
 }
 
+/** The calls that run when a function does. */
+export function callsIn(program: Program, definition: Node): Node[] {
+  return callsRunBy(program, definition.child('body') ?? definition);
+}
+
+/** The tests of the `if` and `while` statements under which a node runs, within its function. */
+export function conditionsAround(node: Node): Node[] {
+  const owner = functionAround(node);
+  return [node, ...node.ancestors()]
+    .filter(each => functionAround(each) === owner)
+    .flatMap(({ field, parent }) =>
+      field !== 'condition' && parent?.is('if_statement', 'elif_clause', 'while_statement')
+        ? (parent.child('condition') ?? [])
+        : []
+    );
+}
+
+/** Whether a node can run at all: at the top level, or in a function that the code calls. */
+export function isReached(program: Program, node: Node): boolean {
+  return routesTo(program, node).some(([first = node]) => !functionAround(first));
+}
+
+/** Whether a node stands in a `try` that handles errors, within its function. */
+export function isGuarded(node: Node): boolean {
+  return blocksAround(node, 'try_statement').some(statement =>
+    statement.children.some(clause => clause.is('except_clause'))
+  );
+}
+
 function managersOf(statement: Node): Node[] {
   const items = statement.children.find(child => child.is('with_clause'))?.children ?? [];
   return items.flatMap(item => {

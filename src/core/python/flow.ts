@@ -1,10 +1,9 @@
 import { addTo, isDefined, reachable, unique } from '../collections';
 import { literalOf } from './literals';
-import { assignedValue, type Binding, parameterName } from './names';
+import { assignedValue, type Binding } from './names';
 import type { Program } from './program';
 import {
   argument,
-  argumentsOf,
   calleeName,
   classOf,
   definedName,
@@ -12,7 +11,9 @@ import {
   hasSplat,
   methodsOf,
   type Node,
-  receiverOf
+  parametersOf,
+  receiverOf,
+  valuesOf
 } from './syntax';
 
 const flows = new WeakMap<Program, Flow>();
@@ -147,7 +148,7 @@ class Flow {
     }
     const callers = this.callersOf(scope);
     const chosen = callers.filter(call => via.includes(call));
-    const names = scope.child('parameters')?.children.map(each => parameterName(each)?.text) ?? [];
+    const names = parametersOf(scope);
     const position = names.indexOf(name) - Number(/^(?:self|cls)$/.test(names[0] ?? ''));
     const values = (chosen.length > 0 ? chosen : callers).map(
       call =>
@@ -160,10 +161,9 @@ class Flow {
 
   /** A library that is given a function and `config=…` calls the function with that `config`. */
   private _passedAlong(definition: Node, parameter: string): Node | undefined {
-    const isGiven = (each: Node): boolean =>
-      (each.child('value') ?? each).text === definedName(definition);
+    const isGiven = (each: Node): boolean => each.text === definedName(definition);
     return this._program.calls
-      .filter(call => argument(call, parameter) && argumentsOf(call).some(isGiven))
+      .filter(call => argument(call, parameter) && valuesOf(call).some(isGiven))
       .map(call => argument(call, parameter))
       .at(-1);
   }

@@ -3,7 +3,7 @@
 import { unique } from '../collections';
 import { scopeOf } from './names';
 import type { Program } from './program';
-import type { Node } from './syntax';
+import { calleeName, type Node, receiverOf } from './syntax';
 
 /** Notebooks that are shared in part often lack the cell that imports these. */
 const CUSTOMARY: Record<string, string> = { tf: 'tensorflow', hvd: 'horovod' };
@@ -59,6 +59,24 @@ export function isCallOf(program: Program, node: Node, api: RegExp): boolean {
 /** All calls of such an API, in the notebook's order. */
 export function callsOf(program: Program, api: RegExp): Node[] {
   return program.calls.filter(call => isCallOf(program, call, api));
+}
+
+/** The canonical names of what a call calls. */
+export function apisOf(program: Program, call: Node): string[] {
+  return importedNames(program, call.child('function') ?? call).map(canonicalName);
+}
+
+/** The calls of any method with such a name. */
+export function methodCalls(program: Program, name: RegExp): Node[] {
+  return program.calls.filter(call => receiverOf(call) && name.test(calleeName(call)));
+}
+
+/** Whether the code imports anything from such a module. */
+export function usesModule(program: Program, module: RegExp): boolean {
+  return (
+    program.imports.some(({ imported = '' }) => module.test(imported)) ||
+    program.starImports.some(({ text }) => module.test(text))
+  );
 }
 
 /** The name under which a module is sure to be imported at a node, if there is one. */

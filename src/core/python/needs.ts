@@ -6,7 +6,15 @@ import { flowOf } from './flow';
 import { importedNames } from './imports';
 import { MAIN } from './magics';
 import type { Program } from './program';
-import { argumentsOf, calleeName, functionAround, type Node, receiverOf, rootName } from './syntax';
+import {
+  argumentsOf,
+  calleeName,
+  functionAround,
+  type Node,
+  receiverOf,
+  rootName,
+  valuesOf
+} from './syntax';
 
 /** Methods that change their object even where their result is used. */
 const CHANGES =
@@ -19,11 +27,30 @@ const SHOWING_MODULES = /^(?:matplotlib|seaborn|plotly|IPython|PIL)\b/;
 const CONFIGURES =
   /(?:seed(?:_\w+)?|\.set_(?!printoptions|option|style)\w+|\.(?:enable|disable|use)_\w+|path\.(?:append|insert)|environ\.\w+|filterwarnings|setLevel)$/;
 
-/** The notebook's own statements, in order. */
-export function statementsOf(program: Program): Node[] {
+/** The notebook's own statements, or those of another of its modules, in order. */
+export function statementsOf(program: Program, module = MAIN): Node[] {
   return program.parsedCells
-    .filter(cell => cell.module === MAIN)
+    .filter(cell => cell.module === module)
     .flatMap(cell => cell.root.children);
+}
+
+/** The statements of the block that a statement is in. At the top level that spans the cells. */
+export function siblingsOf(program: Program, statement: Node): Node[] {
+  return statement.parent?.is('block')
+    ? statement.parent.children
+    : statementsOf(program, program.cellOf(statement).module);
+}
+
+/** The statements that run before a node in its function or module, outermost block first. */
+export function statementsBefore(program: Program, node: Node): Node[] {
+  const owner = functionAround(node);
+  return [node, ...node.ancestors()]
+    .filter(each => each.parent?.is('block', 'module') && functionAround(each) === owner)
+    .reverse()
+    .flatMap(statement => {
+      const siblings = siblingsOf(program, statement);
+      return siblings.slice(0, siblings.indexOf(statement));
+    });
 }
 
 /**
@@ -93,7 +120,7 @@ export function changedBy(program: Program, statement: Node): string[] {
           ? flow
               .callersOf(scope)
               .filter(call => calls.includes(call))
-              .flatMap(argumentsOf)
+              .flatMap(valuesOf)
           : [];
       const source =
         node.field === 'left' && node.parent?.is('for_statement')
@@ -102,7 +129,7 @@ export function changedBy(program: Program, statement: Node): string[] {
             ? value
             : undefined;
       const holder = source?.is('call') ? receiverOf(source) : source;
-      return [...passed.map(each => each.child('value') ?? each), holder].flatMap(rootName);
+      return [...passed, holder].flatMap(rootName);
     })
   );
   return unique(

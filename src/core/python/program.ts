@@ -1,5 +1,6 @@
 import type { Cell, Span } from '../cell';
-import { addTo, countWhile } from '../collections';
+import { addTo, countWhile, unique } from '../collections';
+import { MAIN } from './magics';
 import { type Binding, isComprehension, scopeOf } from './names';
 import type { ParsedCell, PythonParser } from './parser';
 import type { Node } from './syntax';
@@ -56,10 +57,26 @@ export class Program {
     return this.cellOf(a).module === this.cellOf(b).module;
   }
 
+  /** Whether a span runs in the notebook's own kernel, rather than in a script or on engines. */
+  isInteractive(span: Span): boolean {
+    return this.cellOf(span).module === MAIN && this.cells[0]?.file === undefined;
+  }
+
   /** Whether `a` ends before `b` starts, in the notebook's order. */
   precedes(a: Span, b: Span): boolean {
     const cells = (this._order.get(a.cell.id) ?? 0) - (this._order.get(b.cell.id) ?? 0);
     return cells === 0 ? a.end <= b.start : cells < 0;
+  }
+
+  /** Spans in the notebook's order, without repeats. */
+  inOrder<T extends Span>(spans: Iterable<T>): T[] {
+    const place = (span: Span): number => this._order.get(span.cell.id) ?? 0;
+    return unique(spans).sort((a, b) => place(a) - place(b) || a.start - b.start || b.end - a.end);
+  }
+
+  /** All nodes of these types, in the notebook's order. */
+  find(...types: string[]): Node[] {
+    return this.parsedCells.flatMap(cell => cell.root.find(...types));
   }
 
   /** Whether any scope binds or reads this name. */

@@ -89,6 +89,33 @@ export function argumentsOf(call: Node): Node[] {
   return list.is('argument_list') ? list.children : [list];
 }
 
+/** The values that a call passes, by position or by keyword. */
+export function valuesOf(call: Node): Node[] {
+  return argumentsOf(call).map(
+    each => (each.is('keyword_argument') && each.child('value')) || each
+  );
+}
+
+/** The call to which a node is passed. */
+export function callTaking(node: Node): Node | undefined {
+  const list = node.parent?.is('keyword_argument') ? node.parent.parent : node.parent;
+  return list?.is('argument_list') ? list.parent : undefined;
+}
+
+/** The decorators of a function or class, each as the expression after its `@`. */
+export function decoratorsOf(definition: Node): Node[] {
+  const all = definition.parent?.is('decorated_definition') ? definition.parent.children : [];
+  return all.flatMap(each => (each.is('decorator') ? each.children : []));
+}
+
+/** The names of a function's parameters. */
+export function parametersOf(definition: Node): string[] {
+  return (definition.child('parameters')?.children ?? []).map(
+    each =>
+      (each.child('name') ?? (each.is('typed_parameter') ? each.children[0] : each))?.text ?? ''
+  );
+}
+
 /** The value that a call passes for a parameter, by keyword or else at the given position. */
 export function argument(call: Node, keyword: string, position?: number): Node | undefined {
   const all = argumentsOf(call);
@@ -131,6 +158,12 @@ export function functionAround(node: Node): Node | undefined {
     each => each.field === 'body' && each.parent?.is('function_definition', 'lambda')
   );
   return body?.parent;
+}
+
+/** The statement of a function's body, or of the cell, that holds a node. */
+export function outermostStatement(node: Node): Node {
+  const body = functionAround(node)?.child('body');
+  return body?.children.find(statement => statement.contains(node)) ?? node.topStatement();
 }
 
 /** The class of which a function is a method. */

@@ -52,6 +52,30 @@ export function numberOf(
   return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 }
 
+/** Likewise, where it is a string. */
+export function stringOf(program: Program, node: Node | undefined): string | undefined {
+  const value = constantOf(program, node);
+  return typeof value === 'string' ? value : undefined;
+}
+
+/** The calls that can have made a value. */
+export function makersOf(program: Program, node: Node | undefined): Node[] {
+  return (node ? flowOf(program).originsOf(node) : []).filter(origin => origin.is('call'));
+}
+
+/** Whether two expressions can stand for one object. */
+export function areSame(program: Program, a: Node | undefined, b: Node | undefined): boolean {
+  const flow = flowOf(program);
+  const origins = a ? flow.originsOf(a) : [];
+  const isUnknown = (node: Node): boolean => node.is('identifier', 'attribute');
+  return (b ? flow.originsOf(b) : []).some(origin =>
+    origins.some(
+      other =>
+        other === origin || (isUnknown(other) && isUnknown(origin) && other.text === origin.text)
+    )
+  );
+}
+
 /** The number of items in a literal list or tuple. */
 export function lengthOf(program: Program, node: Node | undefined): number | undefined {
   const origins = node ? flowOf(program).originsOf(node) : [];

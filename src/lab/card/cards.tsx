@@ -25,12 +25,14 @@ export function FindingCard({
       </p>
       {location && <OffendingLine location={location} />}
       <RefusalLine refusal={refusal} />
-      {isMended && (
-        <p>{trans.__('The code holds a remedy already. This cell waits for a re-run.')}</p>
-      )}
-      {!isMended && fixes.length === 0 && (
+      <Cascade sighting={finding} />
+      {fixes.length === 0 && (
         <div className="jp-Pitstop-steps">
-          {trans.__('No rewrite is safe here. By hand:')}
+          {isMended
+            ? trans.__(
+                'The code holds a remedy already. This cell waits for a re-run. If it fails again:'
+              )
+            : trans.__('No rewrite is safe here. By hand:')}
           <ProseList items={steps} />
         </div>
       )}
@@ -134,15 +136,29 @@ export function UnwrappedLine({ sighting }: { sighting: Sighting }): React.JSX.E
   const { trans } = useServices();
   const { evidence, location, frame } = sighting;
   return (
-    <p className="jp-Pitstop-unwrapped">
-      <span>{trans.__('On the worker:')}</span>
-      <code title={evidence}>{evidence}</code>
-      {location ? (
-        <LineLink location={location} />
-      ) : (
-        frame && <span>{`${frame.file}:${frame.line}`}</span>
-      )}
-    </p>
+    <>
+      <p className="jp-Pitstop-unwrapped">
+        <span>{trans.__('On the worker:')}</span>
+        <code title={evidence}>{evidence}</code>
+        {location ? (
+          <LineLink location={location} />
+        ) : (
+          frame && <span>{`${frame.file}:${frame.line}`}</span>
+        )}
+      </p>
+      <Cascade sighting={sighting} />
+    </>
+  );
+}
+
+/** What the other ranks reported because of a fault, folded. */
+function Cascade({ sighting: { cascade } }: { sighting: Sighting }): React.JSX.Element | null {
+  const { trans } = useServices();
+  return cascade.length === 0 ? null : (
+    <details className="jp-Pitstop-more">
+      <summary>{trans.__('What followed on the other ranks')}</summary>
+      <pre>{cascade.join('\n')}</pre>
+    </details>
   );
 }
 
@@ -189,8 +205,12 @@ function More({ finding }: { finding: Finding }): React.JSX.Element {
           <ProseList items={steps} />
         </>
       )}
-      <h4>{trans.__('What does not help')}</h4>
-      <ProseList items={doesNotHelp} />
+      {doesNotHelp.length > 0 && (
+        <>
+          <h4>{trans.__('What does not help')}</h4>
+          <ProseList items={doesNotHelp} />
+        </>
+      )}
       <p className="jp-Pitstop-row">
         {links.map(({ title, url }) => (
           <a

@@ -1,27 +1,15 @@
-import { type Edit, insertAt, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import {
-  insertAtTop,
   insertBefore,
   provideFunction,
   provideModule,
   tensorflowInHelper
 } from '../../core/edits/statements';
-import { versionOf } from '../../core/environment/environment';
-
 import { scalesWithReplicas } from '../../core/frameworks/strategies';
 import type { Diagnosis, Plan, Remedy } from '../../core/pitfall';
-import { callsOf, importedNames, refersTo } from '../../core/python/imports';
-
+import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import {
-  argument,
-  functionAround,
-  isDottedName,
-  type Node,
-  receiverOf
-} from '../../core/python/syntax';
-import { storesTo } from '../../core/python/values';
+import { isDottedName, type Node, receiverOf } from '../../core/python/syntax';
 
 export interface Facts extends Diagnosis {
   /** The `fit` or `evaluate` that failed. */
@@ -80,108 +68,6 @@ export const reduceAdapter: Remedy<Facts> = {
 
 export function isAdapted(program: Program): boolean {
   return program.stores.some(store => store.child('left')?.child('attribute')?.text === 'reduce');
-}
-
-/** What Keras 2 does not have. */
-const KERAS_3_ONLY =
-  /^keras\.(?:ops|random|distribution|config|tree|device|src|quantizers|Operation|Variable|KerasTensor|StatelessScope|layers\.(?:TorchModuleWrapper|JaxLayer|FlaxLayer|TFSMLayer|Pipeline|RMSNormalization))\b|^keras_(?:hub|nlp|cv|rs)\b/;
-
-export const tfKeras: Remedy<Facts> = {
-  name: 'tf-keras',
-  title: 'Use Keras 2, from tf-keras',
-  givesUpNothing: false,
-  plan({ makers }, { program, environment, message }) {
-    const installed = versionOf(environment, 'tf-keras');
-    const names = program.parsedCells.flatMap(cell => cell.root.find('attribute', 'identifier'));
-    const hasLoaderOptions = program.calls.some(
-      call => argument(call, 'use_multiprocessing') ?? argument(call, 'workers')
-    );
-    if (
-      installed === null ||
-      hasLoaderOptions ||
-      [...program.reads, ...names.filter(node => node.is('attribute'))].some(node =>
-        refersTo(program, node, KERAS_3_ONLY)
-      )
-    ) {
-      return undefined;
-    }
-    const { standalone, usesTfKeras } = keras3Imports(program);
-    const workerFunction =
-      message.wrappers.length > 0 && makers[0] ? functionAround(makers[0]) : undefined;
-    const edits = [
-      ...(usesTfKeras ? setLegacyVariable(program, workerFunction) : []),
-      ...standalone.flatMap(clause => importTfKeras(program, clause)),
-      ...names
-        .filter(node => node.field === 'attribute' && node.text === 'PyDataset')
-        .flatMap(node => replace(program, node, 'Sequence')),
-      ...program.imports
-        .filter(({ imported }) => imported?.endsWith('.PyDataset'))
-        .flatMap(({ node, name }) => replace(program, node, `Sequence as ${name}`))
-    ];
-    const needs = installed ? '' : ' It needs `pip install tf-keras` on every worker.';
-    return {
-      edits,
-      effect: 'keeps-results',
-      restart: true,
-      cost: `You give up the Keras 3 API and its saved models.${needs}`
-    };
-  }
-};
-
-/** How a notebook comes by Keras. The variable redirects `tf.keras`, and never `import keras`. */
-export function keras3Imports(program: Program): {
-  /** The clauses that import Keras 3 by its own name. */
-  standalone: Node[];
-  usesTfKeras: boolean;
-  areAllLegacy: boolean;
-} {
-  const isKeras = (name = ''): boolean => /^keras(?:\.|$)/.test(name);
-  const standalone = [
-    ...program.imports.filter(({ imported }) => isKeras(imported)).map(({ node }) => node),
-    ...program.starImports.filter(module => isKeras(module.text))
-  ];
-  const usesTfKeras = program.calls.some(call =>
-    importedNames(program, call.child('function') ?? call).some(name =>
-      name.startsWith('tensorflow.keras.')
-    )
-  );
-  const isRedirected = storesTo(program, 'TF_USE_LEGACY_KERAS').length > 0;
-  const hasTfKeras = program.imports.some(({ imported }) => imported?.startsWith('tf_keras'));
-  return {
-    standalone,
-    usesTfKeras,
-    areAllLegacy: standalone.length === 0 && (usesTfKeras ? isRedirected : hasTfKeras)
-  };
-}
-
-function importTfKeras(program: Program, node: Node): Edit[] {
-  const from = node.parent?.child('module_name');
-  if (from || node.is('aliased_import')) {
-    return [insertAt(node.cell, (from ?? node).start, 'tf_')];
-  }
-  if (node.text !== 'keras') {
-    throw new UnsafeEdit('`import keras.x` has no counterpart that binds `keras`');
-  }
-  return replace(program, node, 'tf_keras as keras');
-}
-
-/** It must be set before TensorFlow is imported; a worker does not inherit it from the kernel. */
-function setLegacyVariable(program: Program, workerFunction?: Node): Edit[] {
-  const line = (os: string): string => `${os}.environ["TF_USE_LEGACY_KERAS"] = "1"`;
-  const imports = program.imports
-    .filter(({ imported, scope }) => !scope && imported?.startsWith('tensorflow'))
-    .map(({ node }) => node.topStatement());
-  // A file that the notebook writes is a program of its own.
-  const firsts = imports.filter(
-    each => imports.find(other => program.inSameModule(each, other)) === each
-  );
-  return [
-    ...firsts.flatMap(first => {
-      const os = provideModule(program, 'os', 'os', first);
-      return [...os.edits, insertBefore(first, [line(os.name)])];
-    }),
-    ...(workerFunction ? [insertAtTop(workerFunction, ['import os', line('os')])] : [])
-  ];
 }
 
 export const mirrored: Remedy<Facts> = {

@@ -9,16 +9,11 @@ import {
 } from '../../core/frameworks/keras';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Incident, Pitfall } from '../../core/pitfall';
+import { functionAround } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
-import {
-  type Facts,
-  isAdapted,
-  keras3Imports,
-  mirrored,
-  reduceAdapter,
-  tfKeras
-} from './multiworker-fit.fixes';
+import { type Facts, isAdapted, mirrored, reduceAdapter } from './multiworker-fit.fixes';
 import { pydatasetViews } from './pydataset-views';
+import { keras3Imports, tfKeras } from './tf-keras.fixes';
 
 // `convert_to_eager_tensor`, given a batch by `_maybe_symbolic_build` in Keras 3.5 and later
 // (`backend/tensorflow/trainer.py`). The value is a dump of the batch, in any nesting.
@@ -48,7 +43,13 @@ export const multiworkerFit: Pitfall<Facts> = {
     { title: 'keras#20585', url: 'https://github.com/keras-team/keras/issues/20585' }
   ],
   anchors: ['Attempt to convert a value', 'Invalid reduction dimension 0', ...MULTI_WORKER],
-  remedies: [reduceAdapter, tfKeras, mirrored],
+  remedies: [
+    reduceAdapter,
+    tfKeras<Facts>(({ message }, { makers: [maker] }) =>
+      message.wrappers.length > 0 && maker ? functionAround(maker) : undefined
+    ),
+    mirrored
+  ],
 
   foresee({ program, environment, strategy }) {
     const [at] = fitCalls(program);

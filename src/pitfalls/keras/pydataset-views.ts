@@ -19,9 +19,8 @@ export const pydatasetViews: Pitfall = {
     'Nothing is printed, and whether it happens depends on where the array lies in memory. Return `rows[a:b].copy()`.',
   doesNotHelp: ['Checking one run: the next array may lie differently in memory.'],
   links: [],
-  anchors: [],
+
   remedies: [],
-  diagnose: () => undefined,
 
   foresee({ program, environment, strategy }) {
     if (

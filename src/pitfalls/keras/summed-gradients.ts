@@ -14,9 +14,8 @@ export const summedGradients: Pitfall = {
     'Nothing is printed. Upgrade Keras, or use tf-keras.',
   doesNotHelp: ['Changing the strategy: Mirrored and MultiWorker do the same.'],
   links: [],
-  anchors: [],
+
   remedies: [],
-  diagnose: () => undefined,
 
   foresee({ program, environment, strategy }) {
     const [at] = fitCalls(program);

@@ -190,30 +190,28 @@ export function withFixes(
     (weight === 'routine' ? fixes : fixes.filter(({ id }) => wish.fixes?.includes(id))).slice(0, 1)
   );
   const result = { program: converted, costs: [] as string[], isChanging: false };
-  // A change of Keras comes first, since the other fixes depend on which it is.
-  for (const pitfall of [...catalog.pitfalls].reverse()) {
-    const remedy = pitfall.remedies.find(each =>
-      named.some(({ id }) => id === fixId(pitfall, each))
-    );
-    if (remedy) {
-      if (wish.strategy !== 'mirrored' && jobsOf(situation.program).length > 1) {
-        refuse(
-          `the fix ${fixId(pitfall, remedy)} can be built for a notebook with one training only`,
-          jobsOf(situation.program)[1]
-        );
-      }
-      const incident = beforeRunning(result.program, environment);
-      const facts = pitfall.inspect?.(incident);
-      const plan =
-        (facts && remedy.plan(facts, incident)) ??
-        refuse(
-          `the fix ${fixId(pitfall, remedy)} cannot be built for this code${facts ? '' : ' without the version of Keras'}`,
-          concerns.find(each => each.pitfall === pitfall.id)?.at
-        );
-      result.program = withEdits(result.program, plan.edits);
-      result.costs.push(plan.cost);
-      result.isChanging ||= plan.effect === 'changes-results';
+  const chosen = catalog.pitfalls
+    .flatMap(pitfall => pitfall.remedies.map(remedy => ({ pitfall, remedy })))
+    .filter(({ pitfall, remedy }) => named.some(({ id }) => id === fixId(pitfall, remedy)))
+    .sort((a, b) => Number(!a.remedy.goesFirst) - Number(!b.remedy.goesFirst));
+  for (const { pitfall, remedy } of chosen) {
+    if (wish.strategy !== 'mirrored' && jobsOf(situation.program).length > 1) {
+      refuse(
+        `the fix ${fixId(pitfall, remedy)} can be built for a notebook with one training only`,
+        jobsOf(situation.program)[1]
+      );
     }
+    const incident = beforeRunning(result.program, environment);
+    const facts = pitfall.inspect?.(incident);
+    const plan =
+      (facts && remedy.plan(facts, incident)) ??
+      refuse(
+        `the fix ${fixId(pitfall, remedy)} cannot be built for this code${facts ? '' : ' without the version of Keras'}`,
+        concerns.find(each => each.pitfall === pitfall.id)?.at
+      );
+    result.program = withEdits(result.program, plan.edits);
+    result.costs.push(plan.cost);
+    result.isChanging ||= plan.effect === 'changes-results';
   }
   return result;
 }

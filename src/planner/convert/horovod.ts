@@ -11,14 +11,8 @@ import { argument, calleeName, type Node, receiverOf } from '../../core/python/s
 import { flowOf } from '../../core/python/flow';
 import { modelsOf } from '../model/features';
 import { dataOf } from '../model/settings';
-import {
-  isInTrainStep,
-  loopsAround,
-  optimizerSteps,
-  startsOf,
-  type Training,
-  trainingsOf
-} from '../model/training';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { loopsAround, startsOf, type Training, trainingsOf } from '../model/training';
 import { scaledBatchEdits, scaledRateEdits } from './batch';
 import { gradientsOf } from './loss';
 import { ownFilesEdits, seededShuffleEdits } from './ranks';

@@ -13,7 +13,8 @@ import { type Launch, launchCells } from './launchers';
 import { seededDataEdits } from './ranks';
 import type { Recipe } from './recipe';
 import { agreementLines, loadLines, storeLines } from './results';
-import { firstJobOf, jobsOf, linesOf, resultsOf, scriptOf } from './script';
+import { linesOf } from '../../core/edits/layout';
+import { firstJobOf, jobsOf, resultsOf, scriptOf } from './script';
 
 /** The notebook keeps its cells. A training statement gives way to a script, a launch and a load. */
 export function withJobs(

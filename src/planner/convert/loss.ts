@@ -4,6 +4,7 @@ import { reachable, unique } from '../../core/collections';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, setArgument } from '../../core/edits/expressions';
 import { freshName, insertAfter, provideFunction } from '../../core/edits/statements';
+import { LOSS_OBJECT } from '../../core/frameworks/keras';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -15,10 +16,8 @@ import {
   receiverOf
 } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
-import { optimizerSteps } from '../model/training';
+import { optimizerSteps } from '../../core/frameworks/steps';
 import { python, refuse } from './recipe';
-
-const LOSS_OBJECT = /^(?:keras|tensorflow)\.losses\.(?!MSE|MAE|KLD)[A-Z]\w+$/;
 
 /** A call of `tape.gradient`, and how its loss is reduced over the batch. */
 export interface Gradient {

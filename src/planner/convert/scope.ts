@@ -2,18 +2,24 @@
 
 import { unique } from '../../core/collections';
 import type { Edit } from '../../core/edits/edit';
-import { nest } from '../../core/edits/statements';
+import { nestEach } from '../../core/edits/statements';
 import { isKerasModel, makes } from '../../core/frameworks/keras';
+import { HAS_VARIABLES } from '../../core/frameworks/scopes';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { needsOf, statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
-import { isInTrainStep, optimizerSteps, startsOf, trainingsOf } from '../model/training';
+import {
+  calleeName,
+  functionAround,
+  type Node,
+  receiverOf,
+  valuesOf
+} from '../../core/python/syntax';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { startsOf, trainingsOf } from '../model/training';
 
-const HAS_VARIABLES =
-  /^keras\.(?:layers\.[A-Z]\w+|(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model)|applications\.(?:\w+\.)?[A-Z]\w+)$|^(?:keras|tensorflow)\.(?:optimizers|metrics|mixed_precision)\.(?:legacy\.|experimental\.)?[A-Z]\w+$|^tensorflow\.Variable$|^tensorflow_hub\.KerasLayer$|^transformers\.TF\w+\.from_pretrained$/;
 const METRIC = /^(?:keras|tensorflow)\.metrics\.[A-Z]/;
 
 /** Indents the statements that make a trained model's variables under `with strategy.scope():`. */
@@ -56,20 +62,12 @@ export function scopeEdits(program: Program, strategy: string): Edit[] {
           .some(origin => needed.has(origin.topStatement()) && isKerasModel(program, callee))
       );
     });
-  const runs: Node[][] = [];
-  for (const statement of statementsOf(program)) {
-    const isInside = needed.has(statement)
+  const inside = statementsOf(program).filter(statement =>
+    needed.has(statement)
       ? callsRunBy(program, statement).some(call => makesVariables(call, statement))
-      : buildsModel(statement);
-    const siblings = statement.parent?.children ?? [];
-    const run = runs.at(-1);
-    if (isInside && run && run.at(-1) === siblings[siblings.indexOf(statement) - 1]) {
-      run.push(statement);
-    } else if (isInside) {
-      runs.push([statement]);
-    }
-  }
-  return runs.flatMap(run => nest(run, [`with ${strategy}.scope():`]));
+      : buildsModel(statement)
+  );
+  return nestEach(inside, `with ${strategy}.scope():`);
 }
 
 /** The calls that made the layers which a dataset's `map` applies, outside any replica. */
@@ -77,8 +75,8 @@ function pipelineLayers(program: Program): Node[] {
   const flow = flowOf(program);
   const mapped = program.calls
     .filter(call => calleeName(call) === 'map')
-    .flatMap(call => call.child('arguments')?.children.slice(0, 1) ?? [])
-    .flatMap(each => flow.originsOf(each.child('value') ?? each));
+    .flatMap(call => valuesOf(call).slice(0, 1))
+    .flatMap(each => flow.originsOf(each));
   const used = mapped.flatMap(each =>
     each.is('call') ? [each] : each.find('identifier').flatMap(name => flow.originsOf(name))
   );

@@ -1,6 +1,6 @@
 /** Takes a training out of a notebook, with all that it needs, as a script of its own. */
 
-import { lineEnd, lineStart } from '../../core/cell';
+import { linesOf } from '../../core/edits/layout';
 import { unique } from '../../core/collections';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
@@ -25,26 +25,6 @@ export function firstJobOf(program: Program): Node {
     jobsOf(program)[0] ??
     refuse('no statement of the notebook starts the training', trainingsOf(program)[0]?.step)
   );
-}
-
-/** A statement with the comments above it and beside it. */
-export function linesOf(statement: Node): { start: number; end: number } {
-  const { source } = statement.cell;
-  const siblings = statement.parent?.children ?? [];
-  const [previous, next] = [-1, 1].map(step => siblings[siblings.indexOf(statement) + step]);
-  let start = lineStart(source, statement.start);
-  if (source.slice(start, statement.start).trim() !== '') {
-    start = statement.start;
-  }
-  while (start > 0 && source[start - 1] === '\n') {
-    const above = lineStart(source, start - 1);
-    if (!/^\s*#/.test(source.slice(above, start)) || (previous && above < previous.end)) {
-      break;
-    }
-    start = above;
-  }
-  const end = lineEnd(source, statement.end);
-  return { start, end: next && next.start < end ? statement.end : end };
 }
 
 /** The statements that a training needs, and the training, as one program. */
@@ -87,6 +67,7 @@ export function scriptOf(
     /^\s*os\.environ\[[^\]]+\] *= *["'][^"']*["']\s*(?:#.*)?$/.test(part)
   );
   const source = [
+    ...futures.map(({ text }) => text),
     'import json, os, pickle, random, sys',
     // Frameworks read these when they are imported.
     ...environment.map(part => part.trim()),

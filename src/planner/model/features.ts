@@ -9,15 +9,8 @@ import { argument, calleeName, type Node, receiverOf } from '../../core/python/s
 import { ingredientsOf } from '../../core/python/values';
 import { type Count, countParameters } from './parameters';
 import { type Data, dataOf, type Optimizer, optimizerCalls, optimizerOf } from './settings';
-import {
-  type Framework,
-  frameworkOf,
-  isInTrainStep,
-  optimizerSteps,
-  strategyInUse,
-  type Training,
-  trainingsOf
-} from './training';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { type Framework, frameworkOf, strategyInUse, type Training, trainingsOf } from './training';
 
 export interface Size extends Count {
   /** Undefined where layers are frozen, and the source does not tell how many. */

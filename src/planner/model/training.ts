@@ -3,20 +3,13 @@
 import { unique } from '../../core/collections';
 import type { Environment } from '../../core/environment/environment';
 import { variableOf } from '../../core/environment/variables';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
 import { blocksAround, routesTo } from '../../core/python/context';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import {
-  argumentsOf,
-  calleeName,
-  classOf,
-  definedName,
-  functionAround,
-  type Node,
-  receiverOf
-} from '../../core/python/syntax';
+import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
 
 export type Strategy = 'single' | 'mirrored' | 'multiworker' | 'horovod' | 'ddp';
 
@@ -51,29 +44,6 @@ export function trainingsOf(program: Program): Training[] {
       step,
       routes: routesTo(program, step).filter(([first = step]) => !functionAround(first))
     }))
-  );
-}
-
-/** The calls that apply a tape's gradients. */
-export function optimizerSteps(program: Program): Node[] {
-  return program.calls.filter(call => {
-    const name = calleeName(call);
-    return (
-      name === 'apply_gradients' ||
-      (name === 'apply' &&
-        /opt/i.test(receiverOf(call)?.text ?? '') &&
-        argumentsOf(call).length === 2)
-    );
-  });
-}
-
-/** Whether a node is in a model's own `train_step`, which `fit` runs on the replicas. */
-export function isInTrainStep(node: Node): boolean {
-  const owner = functionAround(node);
-  return (
-    owner !== undefined &&
-    definedName(owner) === 'train_step' &&
-    classOf(owner)?.child('superclasses') !== undefined
   );
 }
 

@@ -1,0 +1,192 @@
+/** Removes statements, and moves them up with what they need. Their comments stay, or go along. */
+
+import { lineEnd, lineStart, type Span } from '../cell';
+import { reachable } from '../collections';
+import { scopeOf } from '../python/names';
+import { siblingsOf } from '../python/needs';
+import type { Program } from '../python/program';
+import { functionAround, type Node, receiverOf, rootName } from '../python/syntax';
+import { type Edit, insertAt, UnsafeEdit } from './edit';
+import { indentableLines, indentOf, linesOf, startOfComments } from './layout';
+
+/** Takes a statement, or a decorator, out of its cell. Its comments take its place. */
+export function removeLines(program: Program, node: Node): Edit {
+  const { cell } = node;
+  const indent = indentOf(node);
+  const start = lineStart(cell.source, node.start);
+  const end = lineEnd(cell.source, node.start + node.text.trimEnd().length);
+  const comments = program
+    .cellOf(node)
+    .comments.filter(comment => start <= comment.start && comment.start < end);
+  checkOwnLines(node);
+  const isAlone = node.parent?.is('block') && node.parent.children.length === 1;
+  const left = [...comments.map(({ text }) => text.trimEnd()), ...(isAlone ? ['pass'] : [])];
+  return left.length > 0
+    ? { cell, start, end, text: left.map(line => indent + line).join('\n') }
+    : cut({ cell, start, end });
+}
+
+/** Takes one name out of its `import`, or the whole statement if that was its only one. */
+export function removeImport(program: Program, clause: Node): Edit {
+  const clauses = clause.parent?.children.filter(({ field }) => field === 'name') ?? [];
+  const [previous, next] = [-1, 1].map(step => clauses[clauses.indexOf(clause) + step]);
+  if (!previous && !next) {
+    return removeLines(program, clause.statement());
+  }
+  const { cell } = clause;
+  const comma = /^\s*,[ \t]*/.exec(cell.source.slice(clause.end, clause.parent?.end))?.[0];
+  const isAfterComma = previous && /^\s*,\s*$/.test(cell.source.slice(previous.end, clause.start));
+  return isAfterComma && !next
+    ? { cell, start: previous.end, end: clause.end, text: '' }
+    : { cell, start: clause.start, end: clause.end + (comma?.length ?? 0), text: '' };
+}
+
+/**
+ * Moves statements above `target`, together with the statements on the way that they need. They are
+ * in its block, or in a block of `target` itself. `mustStay` names what may not be taken along.
+ */
+export function hoist(
+  program: Program,
+  statements: readonly Node[],
+  target: Node,
+  mustStay: (statement: Node) => boolean = () => false
+): Edit[] {
+  const last = program.inOrder(statements).at(-1);
+  if (!last) {
+    return [];
+  }
+  const siblings = siblingsOf(program, last);
+  const isInside = last.parent?.parent === target;
+  if (
+    !(isInside || siblings.includes(target)) ||
+    statements.some(each => !siblings.includes(each))
+  ) {
+    throw new UnsafeEdit('the statements are not in one block', last);
+  }
+  const way = siblings.slice(isInside ? 0 : siblings.indexOf(target), siblings.indexOf(last) + 1);
+  const names = new Map(way.map(statement => [statement, namesOf(program, statement)]));
+  const meet = (a: Node, first: keyof Names, b: Node, second: keyof Names): boolean =>
+    [...(names.get(a)?.[first] ?? [])].some(name => names.get(b)?.[second].has(name));
+  const above = (statement: Node): Node[] => way.slice(0, way.indexOf(statement));
+
+  const moved = program.inOrder(
+    reachable(statements, code => above(code).filter(each => meet(each, 'writes', code, 'reads')))
+  );
+  // A statement that is overtaken would see another value, unless that is an import.
+  const clash = moved.find(
+    code =>
+      code === target ||
+      mustStay(code) ||
+      (!code.is('import_statement', 'import_from_statement') &&
+        above(code).some(
+          each =>
+            !moved.includes(each) &&
+            (meet(code, 'writes', each, 'reads') || meet(code, 'writes', each, 'writes'))
+        ))
+  );
+  const loopNames = isInside ? (target.child('left')?.find('identifier') ?? []) : [];
+  const usesLoop = moved.some(each =>
+    loopNames.some(({ text }) => names.get(each)?.reads.has(text))
+  );
+  if (clash || usesLoop) {
+    throw new UnsafeEdit('the code depends on what it would overtake', clash ?? target);
+  }
+
+  const indent = indentOf(target);
+  const text = moved.map(statement => `${textAt(statement, indent)}\n`).join('');
+  const insertion = insertAt(target.cell, startOfComments(target), text);
+  if (isInside && moved.length === siblings.length) {
+    return [insertion, ...emptied(target, moved)];
+  }
+  return [insertion, ...joined(moved).map(cut)];
+}
+
+interface Names {
+  reads: Set<string>;
+  /** What a statement binds or may change. Modules are not changed by being used. */
+  writes: Set<string>;
+}
+
+function namesOf(program: Program, statement: Node): Names {
+  const { bindings, reads, calls, stores } = program.cellOf(statement);
+  const scope = scopeOf(statement);
+  const runs = (node: Node): boolean =>
+    statement.contains(node) && functionAround(node) === functionAround(statement);
+  const changed = [
+    ...stores.filter(runs).map(store => store.child('left')),
+    ...calls.filter(call => runs(call) && call.parent?.is('expression_statement')).map(receiverOf)
+  ]
+    .flatMap(rootName)
+    .filter(name => program.bindingsOf(name).some(({ kind }) => kind !== 'import'));
+  const bound = bindings.filter(each => each.scope === scope && statement.contains(each.node));
+  const isOuter = (read: Node): boolean =>
+    program.bindingsOf(read).every(each => !each.scope || !statement.contains(each.scope));
+  return {
+    reads: new Set(
+      reads.filter(read => statement.contains(read) && isOuter(read)).map(read => read.text)
+    ),
+    writes: new Set([...bound.map(({ name }) => name), ...changed.map(({ text }) => text)])
+  };
+}
+
+/** A statement's lines and comments at another indent. */
+function textAt(statement: Node, indent: string): string {
+  checkOwnLines(statement);
+  const { source } = statement.cell;
+  const { start, end } = linesOf(statement);
+  const own = indentOf(statement);
+  const offsets = indentableLines([statement], start, end);
+  const lines = offsets.map((offset, index) => {
+    const line = source.slice(offset, offsets[index + 1] ?? end);
+    return line.startsWith(own) ? indent + line.slice(own.length) : line;
+  });
+  return lines.join('');
+}
+
+/** A conditional with nothing left in it goes, unless it has a comment or another branch. */
+function emptied(target: Node, body: readonly Node[]): Edit[] {
+  const [span] = joined(body);
+  if (!span || !body[0]) {
+    return [];
+  }
+  const header = target.cell.source.slice(target.start, span.start);
+  return target.is('if_statement') && !target.child('alternative') && !header.includes('#')
+    ? [cut({ ...span, start: lineStart(target.cell.source, target.start) })]
+    : [{ ...span, text: `${indentOf(body[0])}pass` }];
+}
+
+/** The lines of statements, with neighbours as one span. */
+function joined(statements: readonly Node[]): Span[] {
+  const spans: Span[] = [];
+  for (const statement of statements) {
+    const { cell } = statement;
+    const { start, end } = linesOf(statement);
+    const last = spans.at(-1);
+    if (last?.cell.id === cell.id && cell.source.slice(last.end, start).trim() === '') {
+      last.end = end;
+    } else {
+      spans.push({ cell, start, end });
+    }
+  }
+  return spans;
+}
+
+/** Removes whole lines, with the blank lines that would be left at the cell's start or end. */
+function cut({ cell, start, end }: Span): Edit {
+  const { source } = cell;
+  if (source.slice(end).trim() === '') {
+    const from = source.slice(0, start).trimEnd().length;
+    return { cell, start: from === 0 ? 0 : lineEnd(source, from), end, text: '' };
+  }
+  const blanks = start === 0 ? /^\s*\n/.exec(source.slice(end))?.[0].length : undefined;
+  return { cell, start, end: blanks ? end + blanks : source.indexOf('\n', end) + 1, text: '' };
+}
+
+function checkOwnLines(node: Node): void {
+  const { source } = node.cell;
+  const end = node.start + node.text.trimEnd().length;
+  const before = source.slice(lineStart(source, node.start), node.start);
+  if (before.trim() !== '' || /^\s*;\s*[^\s#]/.test(source.slice(end, lineEnd(source, end)))) {
+    throw new UnsafeEdit('the statement shares its line', node);
+  }
+}

@@ -1,0 +1,55 @@
+/** Values that hold one tensor for each replica. */
+
+import { isDefined, reachable } from '../collections';
+import { flowOf, unpackedFrom } from '../python/flow';
+import type { Binding } from '../python/names';
+import type { Program } from '../python/program';
+import { calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
+import { strategyRuns } from './steps';
+
+export interface PerReplica {
+  /** The call of `strategy.run`, or the one that distributed the dataset. */
+  source: Node;
+  isBatch: boolean;
+}
+
+const DISTRIBUTES = /^(?:experimental_)?distribute_datasets?(?:_from_function)?$/;
+
+/** Where an expression has its per-replica value from, if it has one. */
+export function perReplicaOf(program: Program, node: Node): PerReplica | undefined {
+  const flow = flowOf(program);
+  const runs = strategyRuns(program);
+  const sourcesOf = (each: Node): Node[] => {
+    const isNext = each.is('call') && /^(?:next|get_next)$/.test(calleeName(each));
+    const iterables = isNext
+      ? [receiverOf(each) ?? valuesOf(each)[0]]
+      : each.is('identifier')
+        ? program.bindingsOf(each).map(binding => loopOf(binding)?.child('right'))
+        : [];
+    return iterables.filter(isDefined).flatMap(iterable => distributedDatasets(program, iterable));
+  };
+  const wholes = reachable([node], each =>
+    [
+      ...flow.originsOf(each),
+      ...(each.is('subscript') ? [each.child('value')] : []),
+      ...(each.is('identifier') ? program.bindingsOf(each).map(unpackedFrom) : [])
+    ].filter(isDefined)
+  );
+  const run = wholes.find(each => runs.includes(each));
+  const [dataset] = wholes.flatMap(sourcesOf);
+  return run ? { source: run, isBatch: false } : dataset && { source: dataset, isBatch: true };
+}
+
+/** The `for` that binds a name. */
+export function loopOf({ node }: Binding): Node | undefined {
+  const loop = node.enclosing('for_statement', 'for_in_clause');
+  return loop?.child('left')?.contains(node) ? loop : undefined;
+}
+
+function distributedDatasets(program: Program, iterable: Node): Node[] {
+  return reachable([iterable], node =>
+    node.is('call') && /^(?:iter|tqdm)$/.test(calleeName(node))
+      ? valuesOf(node).slice(0, 1)
+      : flowOf(program).originsOf(node)
+  ).filter(node => node.is('call') && DISTRIBUTES.test(calleeName(node)));
+}

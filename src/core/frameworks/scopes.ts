@@ -1,0 +1,214 @@
+/** Which parts of a distributed model are made outside its strategy's scope, and how they get in. */
+
+import { isDefined, reachable, unique } from '../collections';
+import { type Edit, UnsafeEdit } from '../edits/edit';
+import { hoist } from '../edits/moves';
+import { nestEach } from '../edits/statements';
+import type { Plan } from '../pitfall';
+import { callsRunBy, routesTo } from '../python/context';
+import { flowOf, unpackedFrom } from '../python/flow';
+import { apisOf, methodCalls } from '../python/imports';
+import { siblingsOf } from '../python/needs';
+import type { Program } from '../python/program';
+import {
+  argument,
+  calleeName,
+  functionAround,
+  isDottedName,
+  type Node,
+  receiverOf,
+  valuesOf
+} from '../python/syntax';
+import { areSame, makersOf } from '../python/values';
+import { isKerasModel, makes } from './keras';
+import { optimizerSteps, replicaCalls } from './steps';
+import { isInScope, multiWorkerStrategies, scopesAround, strategiesOf } from './strategies';
+
+export const HAS_VARIABLES =
+  /^keras\.(?:layers\.[A-Z]\w+|(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model)|applications\.(?:\w+\.)?[A-Z]\w+)$|^(?:keras|tensorflow)\.(?:optimizers|metrics|mixed_precision)\.(?:legacy\.|experimental\.)?[A-Z]\w+$|^tensorflow\.Variable$|^tensorflow_hub\.KerasLayer$|^transformers\.TF\w+\.from_pretrained$/;
+
+/** What has its weights as soon as it is made. A bare layer gets them where it is first used. */
+const IS_BUILT =
+  /^keras\.(?:(?:models\.|saving\.)?load_model|applications\.(?:\w+\.)?[A-Z]\w+)$|^transformers\.TF\w+\.from_pretrained$/;
+
+/** The arguments of `fit` and `compile` that can hold variables. */
+const COMPILED = ['optimizer', 'metrics', 'weighted_metrics'];
+
+/** One of the calls that make or set up a model's variables. */
+export interface Part {
+  call: Node;
+  /** The call that stands for it where the model is put together: itself, or a build function's. */
+  place: Node;
+  kind: 'model' | 'optimizer' | 'metric' | 'compile';
+  isInScope: boolean;
+}
+
+/** The parts of the model that an expression stands for, with its optimizer and metrics. */
+export function partsOf(program: Program, roots: readonly Node[]): Part[] {
+  const flow = flowOf(program);
+  const setUps = methodCalls(program, /^(?:compile|build|add|load_weights)$/);
+  const setUpsOf = (model: Node): Node[] =>
+    setUps.filter(call => areSame(program, receiverOf(call), model) && isFor(program, call, model));
+  const nodes = reachable(roots, node => {
+    if (node.is('function_definition', 'class_definition', 'lambda')) {
+      return [];
+    }
+    if (node.is('call') && calleeName(node) === 'compile') {
+      return COMPILED.map((name, index) => argument(node, name, index ? undefined : 0)).filter(
+        isDefined
+      );
+    }
+    const parts = node.is('call') ? [node.child('function'), ...valuesOf(node)] : node.children;
+    // One step at a time, so that the calls of build functions are among the nodes.
+    const bound = node.is('identifier') ? program.bindingsOf(node).map(({ value }) => value) : [];
+    const isName = node.is('identifier', 'attribute') && node.field !== 'attribute';
+    return [
+      ...parts.filter(part => part?.field !== 'attribute'),
+      ...bound,
+      ...(isName ? unpackedCalls(program, node) : []),
+      ...flow.originsOf(node),
+      ...(isName && flow.originsOf(node).some(origin => origin.is('call')) ? setUpsOf(node) : [])
+    ].filter(isDefined);
+  });
+  const calls = nodes.filter(node => node.is('call'));
+  const made = calls.filter(call => setUps.includes(call) || makes(program, call, HAS_VARIABLES));
+  return program.inOrder(made).flatMap(call => {
+    const routes = routesTo(program, call).filter(route =>
+      route.every(each => calls.includes(each))
+    );
+    const outermost = routes.filter(route => !routes.some(other => other[1] === route[0]));
+    return outermost.map(route => ({
+      call,
+      place: route[0] ?? call,
+      kind: kindOf(program, call),
+      isInScope:
+        route.some(step => isOwnScope(program, step)) || isInScope(program, route[0] ?? call)
+    }));
+  });
+}
+
+/** The parts of the models that are compiled, trained or stepped under a strategy, a list a model. */
+export function distributedModels(program: Program): Part[][] {
+  const uses = methodCalls(program, /^(?:compile|fit|evaluate)$/).filter(call =>
+    isKerasModel(program, receiverOf(call) ?? call)
+  );
+  const fitted = uses.flatMap(use => {
+    const parts = partsOf(program, [receiverOf(use) ?? use]);
+    const isDistributed = isInScope(program, use) || parts.some(part => part.isInScope);
+    return isDistributed ? [parts] : [];
+  });
+  const onReplicas = replicaCalls(program);
+  const stepped = optimizerSteps(program)
+    .filter(step => onReplicas.includes(step))
+    .map(step => {
+      const weights = step
+        .find('identifier')
+        .flatMap(name => [name.parent, ...flowOf(program).originsOf(name)])
+        .filter(node => /^trainable_/.test(node?.child('attribute')?.text ?? ''));
+      const owners = weights.map(node => node?.child('object'));
+      return partsOf(program, [receiverOf(step), ...owners].filter(isDefined));
+    });
+  return [...fitted, ...stepped];
+}
+
+/** Whether a part has variables from the moment that it is made. */
+export function isBuilt(program: Program, { call }: Part): boolean {
+  return (
+    makes(program, call, IS_BUILT) ||
+    (makes(program, call, /^keras\.(?:models\.)?Model$/) &&
+      flowOf(program).targetsOf(call).length === 0 &&
+      valuesOf(call).length > 1) ||
+    (makes(program, call, /\.Sequential$/) &&
+      /\bInput(?:Layer)?\(|input_(?:shape|dim)\s*=/.test(call.text))
+  );
+}
+
+/** Indents each part's statement under the scope, and makes the strategy first where it came later. */
+export function intoScope(
+  program: Program,
+  strays: readonly Part[]
+): Pick<Plan, 'edits' | 'restart'> {
+  const statements = statementsOfParts(program, strays);
+  const [first] = statements;
+  const strategy = strategyName(program);
+  if (!first || !strategy) {
+    throw new UnsafeEdit('the strategy has no name');
+  }
+  const [binding, ...others] = program.bindingsOf(first, strategy.split('.')[0]);
+  if (
+    !binding ||
+    others.some(
+      ({ node }) => program.precedes(first, node) && program.precedes(binding.node, first)
+    )
+  ) {
+    throw new UnsafeEdit('the strategy is out of reach');
+  }
+  const isLate = program.precedes(first, binding.node) && binding.scope === functionAround(first);
+  const siblings = [binding.node, ...binding.node.ancestors()].map(node => node.statement());
+  const maker = siblings.find(each =>
+    siblingsOf(program, each).some(other => other.contains(first))
+  );
+  const target = maker && siblingsOf(program, maker).find(each => each.contains(first));
+  const moves: Edit[] = isLate && maker && target ? hoist(program, [maker], target) : [];
+  return {
+    edits: [...moves, ...nestEach(statements, `with ${strategy}.scope():`)],
+    restart: isLate && multiWorkerStrategies(program).length > 0
+  };
+}
+
+/** The statements that make these parts, in order, and none within another. */
+export function statementsOfParts(program: Program, parts: readonly Part[]): Node[] {
+  const all = program.inOrder(parts.map(({ place }) => place.statement()));
+  return all.filter(each => !all.some(other => other !== each && other.contains(each)));
+}
+
+/** The one name by which the notebook knows its strategy. */
+function strategyName(program: Program): string | undefined {
+  const entered = methodCalls(program, /^scope$/).flatMap(call => receiverOf(call) ?? []);
+  const assigned = strategiesOf(program).flatMap(call => call.parent?.child('left') ?? []);
+  const names = unique(
+    (entered.length > 0 ? entered : assigned).map(node => (isDottedName(node) ? node.text : ''))
+  );
+  return (names.length === 1 && names[0]) || undefined;
+}
+
+function kindOf(program: Program, call: Node): Part['kind'] {
+  const api = apisOf(program, call).join(' ');
+  if (calleeName(call) === 'compile') {
+    return 'compile';
+  }
+  return /\.metrics\./.test(api)
+    ? 'metric'
+    : /Optimizer|\.optimizers\./.test(api)
+      ? 'optimizer'
+      : 'model';
+}
+
+function isOwnScope(program: Program, node: Node): boolean {
+  return scopesAround(program, node).some(({ via, isDefault }) => via.length === 0 && !isDefault);
+}
+
+/** A build function makes a new model each time, so a call on one of them is not on the others. */
+function isFor(program: Program, setUp: Node, model: Node): boolean {
+  const receiver = receiverOf(setUp);
+  const direct = (node?: Node): Node[] =>
+    node?.is('identifier')
+      ? program
+          .bindingsOf(node)
+          .flatMap(({ value, kind }) => (kind === 'assignment' && value?.is('call') ? [value] : []))
+      : [];
+  const [own, other] = [direct(receiver), direct(model)];
+  const isBuilder = (call: Node): boolean => !makersOf(program, call).includes(call);
+  const areBuilt = [own, other].every(calls => calls.length > 0 && calls.every(isBuilder));
+  return (
+    !areBuilt ||
+    own.some(
+      call => other.includes(call) || other.some(each => callsRunBy(program, each).includes(call))
+    )
+  );
+}
+
+/** The `f()` of `a, b = f()`. */
+function unpackedCalls(program: Program, name: Node): Node[] {
+  return program.bindingsOf(name).flatMap(binding => unpackedFrom(binding) ?? []);
+}

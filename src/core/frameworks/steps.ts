@@ -1,0 +1,100 @@
+/** Hand-written TensorFlow steps, and the code that runs on a strategy's replicas. */
+
+import { reachable, unique } from '../collections';
+import { callsIn, isReached } from '../python/context';
+import { flowOf } from '../python/flow';
+import { isCallOf, methodCalls, refersTo } from '../python/imports';
+import type { Program } from '../python/program';
+import {
+  argument,
+  argumentsOf,
+  calleeName,
+  classOf,
+  decoratorsOf,
+  definedName,
+  functionAround,
+  type Node,
+  receiverOf
+} from '../python/syntax';
+import { makersOf } from '../python/values';
+import { strategiesOf } from './strategies';
+
+/** The calls that apply a tape's gradients. */
+export function optimizerSteps(program: Program): Node[] {
+  return program.calls.filter(call => {
+    const name = calleeName(call);
+    return (
+      name === 'apply_gradients' ||
+      (name === 'apply' &&
+        /opt/i.test(receiverOf(call)?.text ?? '') &&
+        argumentsOf(call).length === 2)
+    );
+  });
+}
+
+/** Whether a node is in a model's own `train_step`, which `fit` runs on the replicas. */
+export function isInTrainStep(node: Node): boolean {
+  const owner = functionAround(node);
+  return (
+    owner !== undefined &&
+    definedName(owner) === 'train_step' &&
+    classOf(owner)?.child('superclasses') !== undefined
+  );
+}
+
+/** The calls of `strategy.run`, under any of its names. */
+export function strategyRuns(program: Program): Node[] {
+  const strategies = strategiesOf(program);
+  return methodCalls(program, /^(?:run|experimental_run(?:_v2)?|call_for_each_replica)$/).filter(
+    call =>
+      calleeName(call) !== 'run' ||
+      /strateg/i.test(receiverOf(call)?.text ?? '') ||
+      makersOf(program, receiverOf(call)).some(maker => strategies.includes(maker))
+  );
+}
+
+/** The notebook's functions that such a call hands to the replicas. */
+export function stepsRunBy(program: Program, run: Node): Node[] {
+  const flow = flowOf(program);
+  const step = argument(run, 'fn', 0);
+  return reachable(step ? [step] : [], node => {
+    if (isCallOf(program, node, /^(?:tensorflow\.function|functools\.partial)$/)) {
+      return argumentsOf(node).slice(0, 1);
+    }
+    const name = node.child('attribute')?.text;
+    const methods = name === undefined ? [] : program.find('function_definition').filter(classOf);
+    return [...flow.originsOf(node), ...methods.filter(method => definedName(method) === name)];
+  }).filter(node => node.is('function_definition', 'lambda'));
+}
+
+/** The calls that replicas make in the steps of `strategy.run`. */
+export function replicaCalls(program: Program): Node[] {
+  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
+  return unique(steps.flatMap(step => callsIn(program, step)));
+}
+
+/** The calls that replicas make in the `train_step` of the notebook's own models. */
+export function trainStepCalls(program: Program): Node[] {
+  const steps = unique(
+    program.calls.filter(isInTrainStep).flatMap(call => functionAround(call) ?? [])
+  );
+  return unique(steps.flatMap(step => callsIn(program, step)));
+}
+
+/** The calls that take or apply gradients, in code that has a strategy and never calls its `run`. */
+export function stepsOutsideRun(program: Program): Node[] {
+  if (strategiesOf(program).length === 0 || strategyRuns(program).length > 0) {
+    return [];
+  }
+  const inFit = trainStepCalls(program);
+  return methodCalls(program, /^(?:gradient|apply_gradients|minimize)$/).filter(
+    call => !inFit.includes(call) && isReached(program, call)
+  );
+}
+
+/** A function's `@tf.function`, with any arguments. */
+export function tracerOf(program: Program, definition: Node): Node | undefined {
+  return decoratorsOf(definition).find(each =>
+    refersTo(program, each.child('function') ?? each, /^tensorflow\.function$/)
+  );
+}

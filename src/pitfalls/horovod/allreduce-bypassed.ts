@@ -1,0 +1,27 @@
+import { said } from '../../core/failure/wording';
+import { type Pitfall, report } from '../../core/pitfall';
+
+// `apply_gradients` in `_keras/__init__.py`.
+const MESSAGE = /`apply_gradients\(\)` was called without a call to `get_gradients\(\)`/;
+
+export const allreduceBypassed: Pitfall = {
+  id: 'horovod-allreduce-bypassed',
+  title: "The gradients went past Horovod's optimizer",
+  severity: 'error',
+  versions: 'Horovod 0.18 and later, with Keras 2.',
+  explanation:
+    "Horovod's Keras optimizer averages gradients in the methods that compute them. " +
+    'Where they come from elsewhere, it refuses to apply them, since the ranks would drift apart.',
+  links: [report('horovod/horovod', 2001)],
+  anchors: ['was called without a call to'],
+  remedies: [],
+
+  diagnose: incident =>
+    said(incident, MESSAGE) && {
+      cause: 'The optimizer was handed gradients that it has not averaged among the ranks.',
+      steps: [
+        'In an own step, use a plain optimizer, and wrap the tape: `tape = hvd.DistributedGradientTape(tape)`.',
+        'With `fit` on TensorFlow 2.0 or 2.1, pass `experimental_run_tf_function=False` to `compile`. On later versions, upgrade Horovod.'
+      ]
+    }
+};

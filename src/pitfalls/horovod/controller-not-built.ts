@@ -1,0 +1,31 @@
+import { said } from '../../core/failure/wording';
+import type { Pitfall } from '../../core/pitfall';
+
+// `runner/launch.py` and `common/basics.py`.
+const MESSAGE =
+  /(Gloo|MPI) support (?:is required to use elastic training, but )?has not been built|Horovod has not been built with (MPI) support/;
+
+export const controllerNotBuilt: Pitfall = {
+  id: 'horovod-controller-not-built',
+  title: 'Horovod was compiled without this launcher',
+  severity: 'error',
+  versions: 'Horovod 0.17 and later.',
+  explanation:
+    'Horovod starts and joins its ranks through MPI or through Gloo, and has only those that it found while it was installed. Elastic training needs Gloo.',
+  anchors: ['has not been built'],
+  remedies: [],
+
+  diagnose(incident) {
+    const match = said(incident, MESSAGE);
+    const name = match?.[1] ?? match?.[2];
+    return name === undefined || !said(incident, /Horovod/)
+      ? undefined
+      : {
+          cause: `The launch asks for ${name}, and this Horovod was compiled without it.`,
+          steps: [
+            `See what it has with \`horovodrun --check-build\`, and launch with \`--${name === 'MPI' ? 'gloo' : 'mpi'}\` if that is there.`,
+            `Or install ${name === 'MPI' ? 'MPI' : 'CMake'}, and run \`HOROVOD_WITH_${name.toUpperCase()}=1 pip install --force-reinstall --no-deps --no-cache-dir horovod\`.`
+          ]
+        };
+  }
+};

@@ -1,0 +1,58 @@
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { kerasGeneration } from '../../core/frameworks/keras';
+import { sendsOf } from '../../core/frameworks/shipping';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { callsOf, usesModule } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { keras3Imports, tfKeras } from '../keras/tf-keras.fixes';
+
+// Horovod keys its dicts by `var.ref()` (`_keras/callbacks.py`, `tensorflow/__init__.py`), which Keras 3's variables lack.
+const MESSAGE = /'(?:Keras)?Variable' object has no attribute 'ref'/;
+
+export const horovodKeras3: Pitfall = {
+  id: 'horovod-keras-3',
+  title: 'Horovod does not work with Keras 3',
+  severity: 'error',
+  versions:
+    'Every release of Horovod, up to 0.28.1, with Keras 3: the default from TensorFlow 2.16 on.',
+  explanation:
+    "Horovod's last release is older than Keras 3, and takes a model's weights for TensorFlow's variables. " +
+    'It also averages gradients in a method that Keras 3 never calls.',
+  doesNotHelp: [
+    'Patching a `ref` method in: the error goes, and each rank then trains on its own gradients.'
+  ],
+  links: [report('horovod/horovod', 4290)],
+  anchors: ["has no attribute 'ref'"],
+  remedies: [
+    tfKeras(({ program }) => sendsOf(program).flatMap(({ definitions }) => definitions)[0])
+  ],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    const isInHorovod =
+      passesThrough(message.frames, /\/horovod\//) ||
+      (message.frames.length === 0 && usesModule(program, /^horovod/));
+    return said(incident, MESSAGE) && isInHorovod
+      ? { ...factsOf(program), isMended: keras3Imports(program).areAllLegacy }
+      : undefined;
+  },
+
+  check: ({ program, environment }) =>
+    kerasGeneration(program, environment) === 3 && factsOf(program).at ? [factsOf(program)] : []
+};
+
+function factsOf(program: Program): Diagnosis {
+  return {
+    cause: 'The model is a Keras 3 one, and Horovod supports only Keras 2.',
+    at: callsOf(
+      program,
+      /^horovod\.(?:tensorflow\.)?keras\.(?:DistributedOptimizer|callbacks\.Broadcast\w+)$/
+    )[0],
+    alternative: 'mirrored',
+    steps: [
+      'Run `pip install tf-keras`, set `TF_USE_LEGACY_KERAS=1` on every rank before TensorFlow is imported, and use `tf.keras`.',
+      'Or stay on TensorFlow 2.15, or move to a `tf.distribute` strategy.'
+    ]
+  };
+}

@@ -1,0 +1,109 @@
+import { insertBefore, provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { horovodCalls } from '../../core/frameworks/horovod';
+import { sendsOf } from '../../core/frameworks/shipping';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { callsRunBy, conditionsAround, isGuarded, routesTo } from '../../core/python/context';
+import { apisOf, isCallOf } from '../../core/python/imports';
+import { statementsBefore } from '../../core/python/needs';
+import type { Program } from '../../core/python/program';
+import { functionAround, type Node, outermostStatement } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+
+// `common/basics.py`, and for ops `common/common.h`.
+const MESSAGE = /Horovod has not been initialized; use hvd\.init\(\)/;
+const NEEDS_INIT =
+  '(?:local_|cross_)?(?:rank|size)|all(?:reduce|gather|toall)\\w*|broadcast\\w*|barrier|join';
+
+interface Facts extends Diagnosis {
+  /** The calls from the start of a process down to its first use of Horovod. */
+  route: Node[];
+}
+
+export const notInitialized: Pitfall<Facts> = {
+  id: 'horovod-not-initialized',
+  title: 'Horovod is used before `hvd.init()`',
+  severity: 'error',
+  versions: 'All versions of Horovod.',
+  explanation:
+    'Each process learns its rank, and meets the others, in `hvd.init()`. A function that is sent to workers runs in new processes, so a call in the notebook does not count for it.',
+  anchors: ['Horovod has not been init'],
+
+  diagnose(incident) {
+    const [route = []] = earlyUses(incident.program);
+    const isMended = route.length === 0 && horovodCalls(incident.program, 'init').length > 0;
+    return said(incident, MESSAGE) && { ...factsOf(route), isMended };
+  },
+
+  // A module of a package may rely on its importer, and a library may initialise Horovod.
+  check: ({ program }) =>
+    earlyUses(program)
+      .filter(route =>
+        route.every(place => !isGuarded(place) && conditionsAround(place).length === 0)
+      )
+      .filter(
+        ([first]) =>
+          first &&
+          (functionAround(first) ??
+            horovodCalls(program, 'init').some(init => program.inSameModule(init, first)))
+      )
+      .slice(0, 1)
+      .map(factsOf),
+
+  remedies: [
+    {
+      name: 'init',
+      title: 'Call `hvd.init()` first',
+      givesUpNothing: true,
+      plan({ route }, { program }) {
+        const [first] = route;
+        const module = route
+          .map(call => apisOf(program, call)[0])
+          .at(-1)
+          ?.replace(/\.\w+$/, '');
+        if (!first || !module) {
+          return undefined;
+        }
+        const place = outermostStatement(first);
+        const hvd = provideModule(program, module, 'hvd', place);
+        const edits = [...hvd.edits, insertBefore(place, [`${hvd.name}.init()`])];
+        return {
+          edits,
+          effect: 'keeps-results',
+          cost: 'None. Without a launcher, Horovod has one rank.'
+        };
+      }
+    }
+  ]
+};
+
+/** The routes to each use that no `init` comes before in its process, in order. */
+function earlyUses(program: Program): Node[][] {
+  const inits = horovodCalls(program, 'init');
+  const shipped = sendsOf(program)
+    .filter(({ call }) => isCallOf(program, call, /^horovod\./))
+    .flatMap(({ definitions }) => definitions);
+  const isReady = (place: Node): boolean =>
+    statementsBefore(program, place).some(each =>
+      callsRunBy(program, each).some(call => inits.includes(call))
+    );
+  return horovodCalls(program, NEEDS_INIT)
+    .flatMap(use => routesTo(program, use))
+    .filter(([first]) => {
+      const owner = first && functionAround(first);
+      return !owner || shipped.includes(owner);
+    })
+    .filter(route => !route.some(isReady));
+}
+
+function factsOf(route: Node[]): Facts {
+  const use = route.at(-1);
+  return {
+    cause: `${use ? quoted(use.text) : 'Horovod'} is used in a process that has not called \`hvd.init()\`.`,
+    at: use,
+    route,
+    steps: [
+      'Call `hvd.init()` after the import, or first thing in the function that the workers run.'
+    ]
+  };
+}

@@ -1,0 +1,85 @@
+import { wrap } from '../../core/edits/edit';
+import { provideModule } from '../../core/edits/statements';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { horovodCalls } from '../../core/frameworks/horovod';
+import { suspects } from '../../core/incident';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import type { Program } from '../../core/python/program';
+import { argument, type Node } from '../../core/python/syntax';
+import { stringOf } from '../../core/python/values';
+
+// Python's own, where `create_distributed_optimizer` is given a name (`_keras/__init__.py`).
+const BY_NAME = /type object 'str' has no attribute 'from_config'/;
+// The same file in Horovod 0.27.
+const TOO_NEW =
+  /Optimizer has to be an instance of tensorflow\.keras\.optimizers\.legacy\.Optimizer/;
+
+interface Facts extends Diagnosis {
+  /** The strings that are passed in the place of an optimizer. */
+  names: Node[];
+}
+
+export const optimizerRefused: Pitfall<Facts> = {
+  id: 'horovod-optimizer-refused',
+  title: '`hvd.DistributedOptimizer` cannot wrap this optimizer',
+  severity: 'error',
+  versions: "Any Horovod, for an optimizer's name; Horovod 0.27, for the optimizers of Keras 2.11.",
+  explanation:
+    'Horovod makes a subclass of the optimizer that it is given. So it needs the object, not a name such as `compile` takes, and before 0.28 one of the older classes.',
+  anchors: ["no attribute 'from_config'", 'Optimizer has to be an instance'],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    const wrappers = horovodCalls(program, 'DistributedOptimizer');
+    if (said(incident, TOO_NEW)) {
+      const steps = [
+        'Upgrade to Horovod 0.28, or take the optimizer from `tf.keras.optimizers.legacy`.'
+      ];
+      return {
+        cause: 'This Horovod is older than the optimizers of Keras 2.11.',
+        names: [],
+        steps
+      };
+    }
+    const names = namesIn(program);
+    const isInHorovod =
+      passesThrough(message.frames, /\/horovod\//) || suspects(incident, wrappers).length > 0;
+    return said(incident, BY_NAME) && isInHorovod
+      ? { ...factsOf(names), isMended: names.length === 0 && wrappers.length > 0 }
+      : undefined;
+  },
+
+  check: ({ program }) => namesIn(program).map(name => factsOf([name])),
+
+  remedies: [
+    {
+      name: 'make-optimizer',
+      title: 'Make the optimizer from its name',
+      givesUpNothing: true,
+      plan: ({ names }, { program }) => ({
+        edits: names.flatMap(name => {
+          const tf = provideModule(program, 'tensorflow', 'tf', name);
+          return [...tf.edits, ...wrap(name, `${tf.name}.keras.optimizers.get(`, ')')];
+        }),
+        effect: 'keeps-results',
+        cost: 'None.'
+      })
+    }
+  ]
+};
+
+function namesIn(program: Program): Node[] {
+  return horovodCalls(program, 'DistributedOptimizer')
+    .flatMap(call => argument(call, 'optimizer', 0) ?? [])
+    .filter(node => stringOf(program, node) !== undefined);
+}
+
+function factsOf(names: Node[]): Facts {
+  return {
+    cause: "`hvd.DistributedOptimizer` is given an optimizer's name, and needs the object.",
+    at: names[0],
+    names,
+    steps: ['Pass an object, such as `tf.keras.optimizers.Adam()`.']
+  };
+}

@@ -1,0 +1,56 @@
+import { setArgument } from '../../core/edits/expressions';
+import { said } from '../../core/failure/wording';
+import { likeliest } from '../../core/incident';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { callsOf } from '../../core/python/imports';
+import { argument, type Node } from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// Keras's `serialization_lib.py`. The configuration after it names the module of Horovod's subclass.
+const MESSAGE = /Could not locate class '(\w+)'.{0,400}'module': 'horovod\./;
+
+interface Facts extends Diagnosis {
+  loads: Node[];
+}
+
+export const savedOptimizer: Pitfall<Facts> = {
+  id: 'horovod-saved-optimizer',
+  title: "The saved model holds Horovod's optimizer",
+  severity: 'error',
+  versions: 'Horovod with the `.keras` format; seen on Keras 2.15.',
+  explanation:
+    '`hvd.DistributedOptimizer` makes a class on the fly. A model that is saved with it names that class, which Keras cannot import again.',
+  anchors: ['Could not locate class'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const name = said(incident, MESSAGE)?.[1];
+    const all = likeliest(incident, callsOf(program, /^keras\.(?:models|saving)\.load_model$/));
+    const loads = all.filter(call => constantOf(program, argument(call, 'compile', 2)) !== false);
+    return name === undefined
+      ? undefined
+      : {
+          cause: `The file's ${quoted(name)} is the class that Horovod made from it, which exists only while it trains.`,
+          at: loads[0],
+          loads,
+          isMended: all.length > 0 && loads.length === 0,
+          steps: [
+            'Load it with `compile=False`, and call `compile` yourself to evaluate or train it.'
+          ]
+        };
+  },
+
+  remedies: [
+    {
+      name: 'without-optimizer',
+      title: 'Load it without the optimizer',
+      givesUpNothing: false,
+      plan: ({ loads }, { program }) => ({
+        edits: loads.flatMap(call => setArgument(program, call, 'compile', 'False', 2)),
+        effect: 'keeps-results',
+        cost: "The model predicts as before. To evaluate or train it, call `compile` first; the optimizer's state is lost."
+      })
+    }
+  ]
+};

@@ -1,0 +1,94 @@
+import { unique } from '../../core/collections';
+import { hoist } from '../../core/edits/moves';
+import { said } from '../../core/failure/wording';
+import { horovodCalls, rankTestAround } from '../../core/frameworks/horovod';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { callsRunBy } from '../../core/python/context';
+import type { Program } from '../../core/python/program';
+import { argument, type Node } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+
+// `common/stall_inspector.cc`, earlier `operations.cc`; the second where a time for shutting down is set.
+const MESSAGE =
+  /One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks|One or more rank \(marked by "!"\) is stalled/;
+const COLLECTIVES =
+  '(?:grouped_)?all(?:reduce|gather|toall)\\w*|broadcast\\w*|barrier|BroadcastGlobalVariables(?:Callback|Hook)|MetricAverageCallback';
+
+interface Facts extends Diagnosis {
+  /** The collectives that only some ranks reach. */
+  calls: Node[];
+}
+
+export const stalledRanks: Pitfall<Facts> = {
+  id: 'horovod-stalled-ranks',
+  title: 'Some ranks wait for a collective that the others have not reached',
+  severity: 'error',
+  role: 'symptom',
+  versions: 'All versions of Horovod.',
+  explanation:
+    'An all-reduce or a broadcast ends only when every rank has called it, the sender of a broadcast included. ' +
+    'Under `if hvd.rank() == 0` that never happens. The warning also comes when one rank is merely slow, and then the job goes on.',
+  links: [report('horovod/horovod', 403)],
+  anchors: ['One or more tensors were', 'One or more rank ('],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const calls = lonelyCollectives(program);
+    const isMended =
+      calls.length === 0 &&
+      program.cells.some(cell => (cell.ranSource ?? cell.source) !== cell.source);
+    return said(incident, MESSAGE) && { ...factsOf(calls), isMended };
+  },
+
+  check: ({ program }) => lonelyCollectives(program).map(call => factsOf([call])),
+
+  remedies: [
+    {
+      name: 'every-rank',
+      title: 'Run it on every rank',
+      givesUpNothing: true,
+      plan({ calls }, { program }) {
+        const tests = unique(calls.flatMap(call => rankTestAround(program, call) ?? []));
+        const writes = ({ text }: Node): boolean =>
+          /\b(?:print|save\w*|write\w*|open|dump|log\w*)\(/.test(text);
+        const edits = tests.flatMap(test =>
+          hoist(
+            program,
+            calls.filter(call => test.contains(call)).map(call => call.statement()),
+            test,
+            writes
+          )
+        );
+        return { edits, effect: 'keeps-results', cost: 'The other ranks now do this work too.' };
+      }
+    }
+  ]
+};
+
+/** Where each branch of the test has a collective, the ranks may well meet. */
+function lonelyCollectives(program: Program): Node[] {
+  const all = horovodCalls(program, COLLECTIVES).filter(call => !argument(call, 'process_set'));
+  return all.filter(call => {
+    const test = rankTestAround(program, call);
+    const branches = test?.children.filter(each => each.field !== 'condition') ?? [];
+    const meets = (branch: Node): boolean =>
+      callsRunBy(program, branch).some(each => all.includes(each));
+    const leaves = test?.find('return_statement', 'continue_statement').length;
+    return test !== undefined && !leaves && !(branches.length > 1 && branches.every(meets));
+  });
+}
+
+function factsOf(calls: Node[]): Facts {
+  const [at] = calls;
+  return {
+    cause: at
+      ? `${quoted(at.text)} needs every rank, and stands under a test of the rank.`
+      : 'Some ranks have reached a collective, and the others have not: they are slow, or do different work.',
+    at,
+    calls,
+    steps: [
+      'Have every rank run the same collectives in the same order, in evaluation too. Keep only saving and printing under `rank() == 0`.',
+      'The lines after the warning name the missing ranks and the tensors. If the job went on, one rank was slow.'
+    ]
+  };
+}

@@ -1,0 +1,20 @@
+import type { Pitfall } from '../../core/pitfall';
+import { batchNotDivisible } from './batch-not-divisible';
+import { keras } from './index';
+import { multiGpuModelRemoved } from './multi-gpu-model-removed';
+import { multiGpuTooFew } from './multi-gpu-too-few';
+import { multiworkerFit } from './multiworker-fit';
+import { pydatasetViews } from './pydataset-views';
+import { seedAggregation } from './seed-aggregation';
+import { summedGradients } from './summed-gradients';
+
+export const keras: Pitfall[] = [
+  batchNotDivisible,
+  keras,
+  multiGpuModelRemoved,
+  multiGpuTooFew,
+  multiworkerFit,
+  pydatasetViews,
+  seedAggregation,
+  summedGradients
+];

@@ -1,0 +1,35 @@
+import { versionOf } from '../../core/environment/environment';
+import { said } from '../../core/failure/wording';
+import type { Pitfall } from '../../core/pitfall';
+
+// `distribute/values.py`. Keras 3.7 makes the integer state of its seed generators with that aggregation.
+const MESSAGE =
+  /creating distributed tf\.Variable with aggregation=MEAN and a non-floating dtype is not supported/;
+
+export const seedAggregation: Pitfall = {
+  id: 'keras-integer-aggregation',
+  title: 'An integer variable cannot be averaged among replicas',
+  severity: 'error',
+  versions:
+    'Keras 3.7, for any layer that draws random numbers; other versions, for your own integer weights.',
+  explanation:
+    'Keras gives a weight the aggregation "mean" unless it is told otherwise, and a strategy cannot take the mean of integers. ' +
+    'In Keras 3.7 that hits the seed which dropout and recurrent layers keep, so they cannot be made in a scope.',
+  anchors: ['aggregation=MEAN and'],
+  remedies: [],
+
+  diagnose(incident) {
+    const isKnownBug = versionOf(incident.environment, 'keras')?.startsWith('3.7.');
+    return (
+      said(incident, MESSAGE) && {
+        cause: isKnownBug
+          ? 'Keras 3.7 cannot make a layer that draws random numbers under a strategy. Your code is not at fault.'
+          : 'A variable of integers is made with the aggregation "mean".',
+        steps: [
+          'On Keras 3.7, run `pip install --upgrade keras` and restart the kernel.',
+          'For a weight of your own, pass `aggregation="only_first_replica"` to `add_weight`.'
+        ]
+      }
+    );
+  }
+};

@@ -1,0 +1,4 @@
+import type { Pitfall } from '../../core/pitfall';
+import { nccl } from './index';
+
+export const nccl: Pitfall[] = [nccl];

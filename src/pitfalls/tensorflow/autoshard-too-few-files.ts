@@ -1,0 +1,59 @@
+import { said } from '../../core/failure/wording';
+import { stepsOf } from '../../core/frameworks/datasets';
+import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { argument } from '../../core/python/syntax';
+import { lengthOf, stringOf } from '../../core/python/values';
+import { SET_POLICY, shardByData, type ShardFacts, shardFacts } from './autoshard.fixes';
+
+// `kernels/data/shard_dataset_op.cc`, in TensorFlow 2.3, in 2.15, and both forms in 2.22.
+const WORDINGS = [
+  /There aren't enough elements in this dataset for each shard.{0,60}# elems = (?<files>\d+), # shards = (?<workers>\d+)/,
+  /Could not apply FILE based sharding: the dataset only has (?<files>\d+) file.{0,60}required (?<workers>\d+)/,
+  /Could not apply FILE based sharding: The dataset does not have enough file.{0,30}required (?<workers>\d+)/,
+  /There aren't enough elements in this dataset for each shard/
+];
+
+export const autoshardTooFewFiles: Pitfall<ShardFacts> = {
+  id: 'tf-autoshard-too-few-files',
+  title: 'There are fewer files than workers',
+  severity: 'error',
+  versions: 'TensorFlow 2, on several workers.',
+  explanation:
+    'Where a dataset is read from files, a strategy deals the files out among the workers. With fewer files than workers, one is left with none.',
+  doesNotHelp: ['`AutoShardPolicy.OFF` ends the error, but every worker then trains on every row.'],
+  links: [report('tensorflow/tensorflow', 36846)],
+  anchors: ["aren't enough elements", 'Could not apply FILE'],
+  remedies: [shardByData],
+
+  diagnose(incident) {
+    const match = WORDINGS.map(each => said(incident, each)).find(Boolean);
+    const { files, workers } = match?.groups ?? {};
+    return match && factsOf(incident, files, workers);
+  },
+
+  check({ program, environment }) {
+    const workers = multiWorkerStrategies(program).length > 0 ? workersOf(program) : undefined;
+    const facts = factsOf(beforeRunning(program, environment));
+    return facts.datasets.flatMap(dataset => {
+      const [reader] = stepsOf(program, dataset, /^(?:TFRecord|TextLine)Dataset$/);
+      const names = reader && argument(reader, 'filenames', 0);
+      const files = stringOf(program, names) === undefined ? lengthOf(program, names) : 1;
+      return files && workers && files < workers
+        ? [{ ...facts, cause: causeOf(files, workers), at: reader, datasets: [dataset] }]
+        : [];
+    });
+  }
+};
+
+function factsOf(incident: Incident, files?: string, workers?: string): ShardFacts {
+  return shardFacts(incident, causeOf(files, workers), [
+    SET_POLICY,
+    'Or write the data to at least as many files as there are workers, which reads faster.'
+  ]);
+}
+
+function causeOf(files?: string | number, workers: string | number = 'the'): string {
+  const has = files === undefined ? 'too few' : `only ${files}`;
+  return `TensorFlow gives each of ${workers} workers its own files, and the dataset has ${has}.`;
+}

@@ -1,0 +1,64 @@
+/** The fix for both messages about automatic sharding. */
+
+import { wrap } from '../../core/edits/edit';
+import { provideFunction, tensorflowInHelper } from '../../core/edits/statements';
+import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
+import { multiWorkerStrategies } from '../../core/frameworks/strategies';
+import { likeliest } from '../../core/incident';
+import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
+import type { Node } from '../../core/python/syntax';
+
+export interface ShardFacts extends Diagnosis {
+  /** The datasets that have no sharding policy. */
+  datasets: Node[];
+}
+
+export function shardFacts(incident: Incident, cause: string, steps: string[]): ShardFacts {
+  const { program } = incident;
+  const all = likeliest(incident, trainingDatasets(program));
+  const hasPolicy = program.stores.some(
+    store => store.child('left')?.child('attribute')?.text === 'auto_shard_policy'
+  );
+  const datasets = all.filter(
+    node => !hasPolicy || stepsOf(program, node, /^with_options$/).length === 0
+  );
+  return { cause, at: all[0], datasets, steps, isMended: all.length > 0 && datasets.length === 0 };
+}
+
+export const SET_POLICY =
+  'Make `options = tf.data.Options()`, set `options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA`, and pass `dataset.with_options(options)`.';
+
+export const shardByData: Remedy<ShardFacts> = {
+  name: 'shard-by-data',
+  title: 'Shard by rows, not by files',
+  givesUpNothing: true,
+  plan({ datasets }, { program }) {
+    const [first] = datasets;
+    if (!first) {
+      return undefined;
+    }
+    const { tf, imports } = tensorflowInHelper(program, first);
+    const helper = provideFunction(
+      program,
+      'sharded_by_data',
+      [
+        '(dataset):',
+        '    """Every worker reads all of the data, and keeps its own part of each batch."""',
+        ...imports,
+        `    options = ${tf}.data.Options()`,
+        `    options.experimental_distribute.auto_shard_policy = ${tf}.data.experimental.AutoShardPolicy.DATA`,
+        '    return dataset.with_options(options)',
+        ''
+      ],
+      datasets
+    );
+    const isUnseeded =
+      multiWorkerStrategies(program).length > 0 &&
+      datasets.some(dataset => unseededShuffles(program, dataset).length > 0);
+    return {
+      edits: [...helper.edits, ...datasets.flatMap(node => wrap(node, `${helper.name}(`, ')'))],
+      effect: isUnseeded ? 'changes-results' : 'keeps-results',
+      cost: `Every worker reads all of the data.${isUnseeded ? ' Give `shuffle` a seed too, or the workers will miss rows.' : ''}`
+    };
+  }
+};

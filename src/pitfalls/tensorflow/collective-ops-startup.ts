@@ -1,0 +1,45 @@
+import { said } from '../../core/failure/wording';
+import { firstOpBefore } from '../../core/frameworks/runtime';
+import { multiWorkerStrategies } from '../../core/frameworks/strategies';
+import { likeliest } from '../../core/incident';
+import { type Pitfall, report } from '../../core/pitfall';
+import { argument } from '../../core/python/syntax';
+import { storesTo } from '../../core/python/values';
+import { lateSetUp, moveFirst, type StartFacts } from './startup.fixes';
+
+// `configure_collective_ops` in `eager/context.py`, from TensorFlow 2.0 on.
+const MESSAGE = /Collective ops must be configured at program startup/;
+
+export const collectiveOpsStartup: Pitfall<StartFacts> = {
+  id: 'tf-collective-ops-startup',
+  title: 'MultiWorkerMirroredStrategy was made after TensorFlow had started',
+  severity: 'error',
+  versions: 'TensorFlow 2.',
+  explanation:
+    "The first tensor, dataset or model starts TensorFlow's runtime for the life of the process. " +
+    'MultiWorkerMirroredStrategy has to join the cluster before that, so it must be the first thing that TensorFlow does. ' +
+    'Running its cell a second time fails for the same reason.',
+  doesNotHelp: ['Moving the code without restarting the kernel.'],
+  links: [report('tensorflow/tensorflow', 34568)],
+  anchors: ['Collective ops must'],
+  remedies: [moveFirst('Make the strategy first')],
+
+  diagnose(incident) {
+    const calls = likeliest(incident, multiWorkerStrategies(incident.program)).slice(0, 1);
+    return said(incident, MESSAGE) && lateSetUp(incident.program, calls, 'the strategy is made');
+  },
+
+  // Without a cluster the strategy has one replica, and starts nothing.
+  check: ({ program }) =>
+    multiWorkerStrategies(program)
+      .slice(0, 1)
+      .filter(call => firstOpBefore(program, call))
+      .filter(
+        call =>
+          argument(call, 'cluster_resolver') ??
+          storesTo(program, 'TF_CONFIG').some(
+            store => program.inSameModule(store, call) && program.precedes(store, call)
+          )
+      )
+      .map(call => lateSetUp(program, [call], 'the strategy is made'))
+};

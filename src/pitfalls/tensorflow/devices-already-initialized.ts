@@ -1,0 +1,52 @@
+import { said } from '../../core/failure/wording';
+import { firstOpBefore, SETS_DEVICES } from '../../core/frameworks/runtime';
+import { suspects } from '../../core/incident';
+import { type Pitfall, report } from '../../core/pitfall';
+import { isGuarded } from '../../core/python/context';
+import { callsOf } from '../../core/python/imports';
+import { lateSetUp, moveFirst, type StartFacts } from './startup.fixes';
+
+// The three setters in `eager/context.py`, from TensorFlow 1.14 on.
+const MESSAGE = /(?:Physical|Virtual|Visible) devices cannot be modified after being initialized/;
+const WHAT = 'the devices are set up';
+
+export const devicesAlreadyInitialized: Pitfall<StartFacts> = {
+  id: 'tf-devices-already-initialized',
+  title: 'The devices were set up after TensorFlow had started',
+  severity: 'error',
+  versions: 'TensorFlow 1.14 and later.',
+  explanation:
+    'TensorFlow claims its devices at the first tensor, dataset, model or strategy, and some libraries make one as they are imported. ' +
+    'From then on memory growth, visible devices and logical devices are fixed for the life of the process.',
+  doesNotHelp: ['`clear_session()`, or moving the code without restarting the kernel.'],
+  links: [report('tensorflow/tensorflow', 47861)],
+  anchors: ['devices cannot be modified'],
+  remedies: [moveFirst('Set the devices up first')],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const all = callsOf(program, SETS_DEVICES);
+    const [failed] = suspects(incident, all);
+    const calls = all.filter(
+      call => call.cell.id === failed?.cell.id && !program.precedes(call, failed)
+    );
+    // TensorFlow's own example catches the error and prints it.
+    const isCaught = message.exception === undefined && !/Error/.test(message.text);
+    return {
+      ...lateSetUp(program, calls, WHAT),
+      severity: isCaught ? 'notice' : undefined,
+      notes: isCaught ? ['The error was caught, so the code goes on without the setting.'] : []
+    };
+  },
+
+  // With no GPU a loop over the GPUs does nothing, and a setting that changes nothing is allowed.
+  check: ({ program, environment }) =>
+    callsOf(program, SETS_DEVICES)
+      .slice(0, 1)
+      .filter(call => environment.gpus?.length !== 0 || /CPU/.test(call.statement().text))
+      .filter(call => firstOpBefore(program, call) && !isGuarded(call))
+      .map(call => ({ ...lateSetUp(program, [call], WHAT), at: call }))
+};

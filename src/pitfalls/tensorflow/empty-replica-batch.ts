@@ -1,0 +1,70 @@
+import { setArgument } from '../../core/edits/expressions';
+import { said, saidAnywhere } from '../../core/failure/wording';
+import { stepsOf, trainingDatasets } from '../../core/frameworks/datasets';
+import { likeliest } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+
+// cuDNN, fatally, before and from TensorFlow 1.13 (`stream_executor/cuda/cuda_dnn.cc`; from reports).
+const NO_ROWS = /(?:could not convert BatchDescriptor|batch_descriptor:) \{count: 0 /;
+// Keras 2 takes the batch's size from a stand-in that has no dimensions (`engine/compile_utils.py`).
+const NO_SHAPE = /slice index 0 of dimension 0 out of bounds/;
+const ON_LATER_REPLICA = /replica_[1-9]\d*\/(?:\w+\/)*strided_slice/;
+
+interface Facts extends Diagnosis {
+  /** The steps of the training data that can leave a short batch. */
+  batches: Node[];
+}
+
+export const emptyReplicaBatch: Pitfall<Facts> = {
+  id: 'tf-empty-replica-batch',
+  title: 'A replica got an empty batch',
+  severity: 'error',
+  versions: 'Keras 2 under a strategy, and `multi_gpu_model`.',
+  explanation:
+    'Each batch is cut into one part for each replica. A batch with fewer rows than there are replicas, usually the last of an epoch, leaves some with nothing. ' +
+    'Older cuDNN kernels end the process on that, and Keras fails where the shape of the data is unknown.',
+  links: [report('tensorflow/tensorflow', 58809), report('keras-team/keras', 11434)],
+  anchors: ['{count: 0 ', 'slice index 0 of dimension 0', "Node: 'replica_", 'node replica_'],
+
+  diagnose(incident) {
+    const isSliced = said(incident, NO_SHAPE) && saidAnywhere(incident, ON_LATER_REPLICA);
+    if (!isSliced && !said(incident, NO_ROWS)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const all = likeliest(incident, trainingDatasets(program)).flatMap(dataset =>
+      stepsOf(program, dataset, /^(?:padded_)?batch$/)
+    );
+    const dropped = (call: Node): Node | undefined =>
+      argument(call, 'drop_remainder', calleeName(call) === 'batch' ? 1 : 3);
+    const batches = all.filter(call => constantOf(program, dropped(call)) !== true);
+    return {
+      cause:
+        'A batch, most likely the last of the epoch, has too few rows to give one to every replica.',
+      at: batches[0]?.child('arguments'),
+      batches,
+      isMended: all.length > 0 && batches.length === 0,
+      steps: [
+        'For training, batch with `drop_remainder=True`, and use a batch size of at least the number of replicas.',
+        'For prediction, pad the data to a multiple of the batch size, and cut the extra results off.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'drop-remainder',
+      title: 'Drop the short last batch',
+      givesUpNothing: false,
+      plan: ({ batches }, { program }) => ({
+        edits: batches.flatMap(call =>
+          setArgument(program, call, 'drop_remainder', 'True', calleeName(call) === 'batch' ? 1 : 3)
+        ),
+        effect: 'changes-results',
+        cost: 'Up to one batch of rows is left out of each epoch; without shuffling, always the same ones.'
+      })
+    }
+  ]
+};

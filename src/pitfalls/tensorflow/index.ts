@@ -1,0 +1,50 @@
+import type { Pitfall } from '../../core/pitfall';
+import { autoshardFallback } from './autoshard-fallback';
+import { autoshardTooFewFiles } from './autoshard-too-few-files';
+import { collectiveOpsStartup } from './collective-ops-startup';
+import { collectiveUnknownShape } from './collective-unknown-shape';
+import { configInvalid } from './config-invalid';
+import { daisyChainWhileLoop } from './daisy-chain-while-loop';
+import { devicesAlreadyInitialized } from './devices-already-initialized';
+import { emptyReplicaBatch } from './empty-replica-batch';
+import { grpcPortInUse } from './grpc-port-in-use';
+import { tensorflow } from './index';
+import { jitCompile } from './jit-compile';
+import { lossReduction } from './loss-reduction';
+import { mergeCallNested } from './merge-call-nested';
+import { mixedStrategies } from './mixed-strategies';
+import { ncclKernelMissing } from './nccl-kernel-missing';
+import { perReplicaInputSignature } from './perreplica-input-signature';
+import { perReplicaNotReduced } from './perreplica-not-reduced';
+import { sessionWaiting } from './session-waiting';
+import { statefulRnn } from './stateful-rnn';
+import { stepOutsideRun } from './step-outside-run';
+import { variableAggregation } from './variable-aggregation';
+import { variableOutsideScope } from './variable-outside-scope';
+import { workerExited } from './worker-exited';
+
+export const tensorflow: Pitfall[] = [
+  autoshardFallback,
+  autoshardTooFewFiles,
+  collectiveOpsStartup,
+  collectiveUnknownShape,
+  configInvalid,
+  daisyChainWhileLoop,
+  devicesAlreadyInitialized,
+  emptyReplicaBatch,
+  grpcPortInUse,
+  tensorflow,
+  jitCompile,
+  lossReduction,
+  mergeCallNested,
+  mixedStrategies,
+  ncclKernelMissing,
+  perReplicaInputSignature,
+  perReplicaNotReduced,
+  sessionWaiting,
+  statefulRnn,
+  stepOutsideRun,
+  variableAggregation,
+  variableOutsideScope,
+  workerExited
+];

@@ -1,0 +1,55 @@
+import { setArgument } from '../../core/edits/expressions';
+import { said } from '../../core/failure/wording';
+import { strategiesOf } from '../../core/frameworks/strategies';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { methodCalls } from '../../core/python/imports';
+import { argument, type Node } from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+
+// `jit/xla_launch_util.cc`, seen on TensorFlow 2.15 and 2.22. Any two devices can cause it.
+const MESSAGE = /Trying to access resource .{0,400}located in device \S+ from device/;
+
+interface Facts extends Diagnosis {
+  compiles: Node[];
+}
+
+export const jitCompile: Pitfall<Facts> = {
+  id: 'tf-jit-compile-replicas',
+  title: 'XLA cannot compile a step that spans devices',
+  severity: 'error',
+  versions: 'Keras 2, and Keras 3 before 3.16, under MirroredStrategy. Seen on CPU replicas.',
+  explanation:
+    'XLA compiles a function for one device. With `jit_compile=True`, the step that it is given updates the variables of every replica.',
+  anchors: ['Trying to access resource'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const all = methodCalls(program, /^compile$/).filter(call => argument(call, 'jit_compile'));
+    const compiles = all.filter(
+      call => constantOf(program, argument(call, 'jit_compile')) !== false
+    );
+    return said(incident, MESSAGE) && all.length > 0 && strategiesOf(program).length > 0
+      ? {
+          cause:
+            "`jit_compile=True` compiles the step for one device, and the step uses another replica's variables.",
+          at: compiles[0] && argument(compiles[0], 'jit_compile')?.parent,
+          compiles,
+          isMended: compiles.length === 0,
+          steps: ['Pass `jit_compile=False` to `compile`.']
+        }
+      : undefined;
+  },
+
+  remedies: [
+    {
+      name: 'turn-off',
+      title: 'Train without XLA',
+      givesUpNothing: false,
+      plan: ({ compiles }, { program }) => ({
+        edits: compiles.flatMap(call => setArgument(program, call, 'jit_compile', 'False')),
+        effect: 'keeps-results',
+        cost: 'Steps may be slower, and rounding can differ.'
+      })
+    }
+  ]
+};

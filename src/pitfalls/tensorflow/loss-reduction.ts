@@ -1,0 +1,181 @@
+import { addTo } from '../../core/collections';
+import { wrap } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import { type Provided, provideFunction, tensorflowInHelper } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { kerasGeneration, LOSS_OBJECT } from '../../core/frameworks/keras';
+import { replicaCalls, trainStepCalls } from '../../core/frameworks/steps';
+import { strategiesOf } from '../../core/frameworks/strategies';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { callsOf, isCallOf, methodCalls } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  functionAround,
+  hasSplat,
+  type Node,
+  valuesOf
+} from '../../core/python/syntax';
+import { ingredientsOf, makersOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// `_get_reduction` in Keras 2's `losses.py`. Its ending changed in 2.12, and Keras 3 does not have it.
+const MESSAGE =
+  /Please use `tf\.keras\.losses\.Reduction\.SUM` or `tf\.keras\.losses\.Reduction\.NONE`/;
+
+interface Facts extends Diagnosis {
+  /** For each call that makes such a loss, the calls of that loss. */
+  losses: Map<Node, Node[]>;
+}
+
+export const lossReduction: Pitfall<Facts> = {
+  id: 'tf-loss-reduction',
+  title: "A loss takes the mean over one replica's batch",
+  severity: 'error',
+  versions: 'Keras 2, in an own step. Keras 3 scales the loss itself.',
+  explanation:
+    "A strategy adds the replicas' gradients up, so each replica must divide its loss by the size of the whole batch, not of its own part. " +
+    'Outside `compile`, Keras 2 will not guess that size, and refuses its default reduction.',
+  doesNotHelp: [
+    '`reduction="sum"` or `"none"` alone ends the error, and makes every step as many times larger as the batch has rows.'
+  ],
+  anchors: ['Please use `tf.keras.losses'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const losses = directLosses(program, program.calls);
+    const isMended =
+      losses.size === 0 && callsOf(program, LOSS_OBJECT).some(call => argument(call, 'reduction'));
+    const onReplicas = directLosses(program, [
+      ...replicaCalls(program),
+      ...trainStepCalls(program)
+    ]);
+    return (
+      said(incident, MESSAGE) && {
+        ...factsOf(onReplicas.size > 0 ? onReplicas : losses),
+        isMended:
+          isMended ||
+          (losses.size > 0 && onReplicas.size === 0 && program.usesName('share_of_mean'))
+      }
+    );
+  },
+
+  check({ program, environment }) {
+    const isKeras2 =
+      kerasGeneration(program, environment) === 2 && strategiesOf(program).length > 0;
+    const losses = isKeras2 ? directLosses(program, replicaCalls(program)) : [];
+    return [...losses].map(entry => factsOf(new Map([entry])));
+  },
+
+  remedies: [
+    {
+      name: 'scale',
+      title: 'Take the mean over the whole batch',
+      givesUpNothing: true,
+      plan({ losses }, { program }) {
+        const makers = [...losses.keys()];
+        const uses = [...losses.values()].flat();
+        const compiled = methodCalls(program, /^compile$/)
+          .flatMap(valuesOf)
+          .flatMap(node => ingredientsOf(program, node));
+        const users = (use: Node): Node[] =>
+          program.calls.filter(
+            call =>
+              call !== use &&
+              functionAround(call) === functionAround(use) &&
+              ingredientsOf(program, call).includes(use)
+          );
+        const isScaled = (use: Node): boolean =>
+          users(use).some(call => calleeName(call) === 'compute_average_loss');
+        const isDivided = uses.some(
+          use =>
+            !isScaled(use) && /num_replicas|\/\s*\(?\w*batch/i.test(functionAround(use)?.text ?? '')
+        );
+        const unscaled = makers.filter(maker => !losses.get(maker)?.every(isScaled));
+        const [first] = unscaled;
+        if (
+          isDivided ||
+          makers.some(maker => compiled.includes(maker)) ||
+          unscaled.some(maker => losses.get(maker)?.some(isScaled))
+        ) {
+          return undefined;
+        }
+        const helper = first && shareOfMean(program, first, unscaled);
+        const isAlone = uses.every(use => isScaled(use) || !hasOtherTerms(program, use));
+        return {
+          edits: [
+            ...(helper?.edits ?? []),
+            ...unscaled.flatMap(maker => wrap(maker, `${helper?.name}(`, ')')),
+            ...makers.flatMap(maker => setArgument(program, maker, 'reduction', '"none"'))
+          ],
+          effect: isAlone ? 'keeps-results' : 'changes-results',
+          cost:
+            "Each replica's loss is now its share, so join them with `ReduceOp.SUM`." +
+            (isAlone
+              ? ''
+              : ' Other terms of the loss must be divided by the number of replicas too.')
+        };
+      }
+    }
+  ]
+};
+
+function shareOfMean(program: Program, first: Node, uses: Node[]): Provided {
+  const { tf, imports } = tensorflowInHelper(program, first);
+  return provideFunction(
+    program,
+    'share_of_mean',
+    [
+      '(loss):',
+      '    """The shares of all replicas add up to the mean over the whole batch."""',
+      ...imports,
+      '    def share(*args, **kwargs):',
+      `        return ${tf}.reduce_mean(loss(*args, **kwargs)) / ${tf}.distribute.get_strategy().num_replicas_in_sync`,
+      '    return share',
+      ''
+    ],
+    uses
+  );
+}
+
+/** Whether something else is added to a loss in its function, such as a penalty on the weights. */
+function hasOtherTerms(program: Program, use: Node): boolean {
+  const sums = (functionAround(use) ?? use).find('binary_operator', 'augmented_assignment');
+  return sums.some(
+    sum =>
+      /^[+-]/.test(sum.child('operator')?.text ?? '') &&
+      sum.children.some(term => flowOf(program).originsOf(term).includes(use))
+  );
+}
+
+function directLosses(program: Program, calls: readonly Node[]): Map<Node, Node[]> {
+  const losses = new Map<Node, Node[]>();
+  for (const call of calls) {
+    for (const maker of makersOf(program, call.child('function'))) {
+      const reduction = argument(maker, 'reduction')?.text ?? 'auto';
+      if (
+        isCallOf(program, maker, LOSS_OBJECT) &&
+        !hasSplat(maker) &&
+        /auto|sum_over_batch_size/i.test(reduction)
+      ) {
+        addTo(losses, maker, call);
+      }
+    }
+  }
+  return losses;
+}
+
+function factsOf(losses: Facts['losses']): Facts {
+  const [at] = losses.keys();
+  return {
+    cause: `${at ? quoted(calleeName(at)) : 'A Keras loss'} is called in a replica's step with the default reduction, which would divide by the wrong batch size.`,
+    at,
+    losses,
+    steps: [
+      'Make the loss with `reduction="none"`.',
+      'Pass what it returns through `tf.nn.compute_average_loss(values, global_batch_size=…)`, with the size of the whole batch.'
+    ]
+  };
+}

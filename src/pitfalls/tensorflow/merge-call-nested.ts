@@ -1,0 +1,128 @@
+import { unique } from '../../core/collections';
+import { removeLines } from '../../core/edits/moves';
+import { said } from '../../core/failure/wording';
+import {
+  isInTrainStep,
+  optimizerSteps,
+  stepsRunBy,
+  strategyRuns,
+  tracerOf
+} from '../../core/frameworks/steps';
+import { isInScope, kindOf, strategiesOf } from '../../core/frameworks/strategies';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { callsIn, conditionsAround } from '../../core/python/context';
+import { flowOf } from '../../core/python/flow';
+import { callsOf } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { argument, classOf, definedName, type Node } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+
+// `distribute/mirrored_run.py`. The advice after it differs from version to version.
+const MESSAGE = /`merge_call` called while defining a new graph or a tf\.function/;
+const KERAS_CONDITIONS = ['gradient_accumulation_steps', 'ema_overwrite_frequency'];
+
+interface Facts extends Diagnosis {
+  /** The `@tf.function` of each function that applies gradients on a replica. */
+  tracers: Node[];
+}
+
+export const mergeCallNested: Pitfall<Facts> = {
+  id: 'tf-merge-call-nested',
+  title: 'Gradients are applied in a nested `tf.function`',
+  severity: 'error',
+  versions: 'TensorFlow 2, with Keras 2 or 3.',
+  explanation:
+    'To apply gradients, the replicas pause and add theirs up. They can do that only in the graph in which `strategy.run` started them. ' +
+    'A `tf.function` or a `tf.cond` within the step is another graph. `fit` traces `train_step` itself, so that needs no decorator.',
+  links: [report('keras-team/keras', 17429)],
+  anchors: ['`merge_call` called'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const option = program.calls
+      .flatMap(call => KERAS_CONDITIONS.flatMap(name => argument(call, name)?.parent ?? []))
+      .find(node => literalOf(node.child('value')) !== null);
+    // Before TensorFlow 2.2 the step itself could not be a `tf.function` either.
+    const nested = nestedTracers(program, false);
+    const facts = factsOf(nested.length > 0 || option ? nested : nestedTracers(program, true));
+    if (option && facts.tracers.length === 0) {
+      const cause = `With ${quoted(option.text)} Keras applies the gradients inside a \`tf.cond\`, where the replicas cannot add them up.`;
+      return {
+        ...facts,
+        cause,
+        at: option,
+        steps: ['Leave that option out under a strategy; more replicas make the batch larger too.']
+      };
+    }
+    const isConditional =
+      optimizerSteps(program).some(step => conditionsAround(step).length > 0) ||
+      callsOf(program, /^tensorflow\.cond$/).length > 0;
+    return {
+      ...facts,
+      isMended: facts.tracers.length === 0 && optimizerSteps(program).length > 0 && !isConditional
+    };
+  },
+
+  check({ program }) {
+    const isReplicated = strategiesOf(program).some(call => /Mirrored/.test(kindOf(program, call)));
+    return isReplicated ? nestedTracers(program, false).map(tracer => factsOf([tracer])) : [];
+  },
+
+  remedies: [
+    {
+      name: 'remove-decorator',
+      title: 'Remove the inner `@tf.function`',
+      givesUpNothing: true,
+      plan: ({ tracers }, { program }) => ({
+        edits: tracers.map(tracer => removeLines(program, tracer.parent ?? tracer)),
+        effect: 'keeps-results',
+        cost: 'None under `fit`. In an own loop, the function that calls `strategy.run` should have the decorator, or it runs slowly.'
+      })
+    }
+  ]
+};
+
+function nestedTracers(program: Program, withSteps: boolean): Node[] {
+  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
+  const isDistributed = (method: Node): boolean =>
+    callsMaking(program, classOf(method)).some(call => isInScope(program, call));
+  const trainSteps = program
+    .find('function_definition')
+    .filter(each => isInTrainStep(each.child('body') ?? each) && isDistributed(each));
+  const called = [...steps, ...trainSteps]
+    .flatMap(step => callsIn(program, step))
+    .flatMap(call => flowOf(program).targetsOf(call));
+  const applies = optimizerSteps(program);
+  return unique([...trainSteps, ...called, ...(withSteps ? steps : [])])
+    .filter(each => callsIn(program, each).some(call => applies.includes(call)))
+    .flatMap(each => tracerOf(program, each) ?? []);
+}
+
+function callsMaking(program: Program, definition?: Node): Node[] {
+  return program.calls.filter(
+    call =>
+      definition &&
+      flowOf(program)
+        .originsOf(call.child('function') ?? call)
+        .includes(definition)
+  );
+}
+
+function factsOf(tracers: Node[]): Facts {
+  const owner = tracers[0]?.enclosing('decorated_definition')?.child('definition');
+  return {
+    cause: owner
+      ? `${quoted(definedName(owner))} applies gradients, and is a \`tf.function\` of its own within the replicas' step.`
+      : "Gradients are applied inside a `tf.function`, `tf.cond` or `tf.while_loop` within the replicas' step.",
+    at: tracers[0],
+    tracers,
+    steps: [
+      'Put `@tf.function` on the function that calls `strategy.run`, and on nothing below it that applies gradients.',
+      'Move any condition around `apply_gradients` out of the step: call `strategy.run` once to accumulate, and once more to apply.'
+    ]
+  };
+}

@@ -1,0 +1,152 @@
+import { unique } from '../../core/collections';
+import { replace } from '../../core/edits/expressions';
+import { hoist, removeLines } from '../../core/edits/moves';
+import { freshName, insertBefore } from '../../core/edits/statements';
+import { said, squeezed } from '../../core/failure/wording';
+import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
+import { distributedModels, type Part } from '../../core/frameworks/scopes';
+import {
+  kindOf,
+  multiWorkerStrategies,
+  scopesAround,
+  strategiesOf
+} from '../../core/frameworks/strategies';
+import type { Pitfall } from '../../core/pitfall';
+import { blocksAround } from '../../core/python/context';
+import { scopeOf } from '../../core/python/names';
+import type { Program } from '../../core/python/program';
+import { type Node, receiverOf } from '../../core/python/syntax';
+import { areSame } from '../../core/python/values';
+import { moveIntoScope, nameParts, SCOPE_STEPS, type ScopeFacts, straysOf } from './scope.fixes';
+
+// `_wrong_strategy_scope` in `distribute/distribute_lib.py`, from TensorFlow 1.15 on.
+const MESSAGE = /Mixing different tf\.distribute\.Strategy objects/;
+
+interface Facts extends ScopeFacts {
+  /** The calls that make the strategies which meet, in order. */
+  makers: Node[];
+}
+
+export const mixedStrategies: Pitfall<Facts> = {
+  id: 'tf-mixed-strategies',
+  title: 'Two different strategies meet in one model',
+  severity: 'error',
+  versions: 'TensorFlow 1.15 and later.',
+  explanation:
+    'A model, an optimizer and a scope each belong to one strategy object, and each call of the constructor makes another. ' +
+    'Outside any scope there is a default strategy too, so on Keras 3 an optimizer that is made outside the scope clashes with a model made inside. ' +
+    'In a notebook, running the strategy cell again is enough: the model still holds the old one.',
+  anchors: ['Mixing different tf'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const makers = strategiesOf(program).filter(call => !isAlternative(program, call));
+    const isDefault = said(incident, /_DefaultDistributionStrategy/) !== undefined;
+    const isRepeated = makers.length > 1 || makers.some(call => loopAround(call));
+    const strays = isRepeated && !isDefault ? [] : straysOf(incident);
+    const facts = factsOf(strays, isDefault || !isRepeated ? [] : makers);
+    return { ...facts, isMended: makers.length > 0 && !isRepeated && strays.length === 0 };
+  },
+
+  check({ program, environment }) {
+    const isKeras3 = kerasGeneration(program, environment) === 3;
+    return distributedModels(program).flatMap(parts => {
+      const compiles = parts.filter(({ kind }) => kind === 'compile');
+      const isModelInside = parts.every(({ kind, isInScope }) => isInScope || kind !== 'model');
+      const isTrained = fitCalls(program).some(fit =>
+        compiles.some(({ call }) => areSame(program, receiverOf(call), receiverOf(fit)))
+      );
+      if (isKeras3 && isModelInside && isTrained && compiles.every(each => !each.isInScope)) {
+        return [
+          factsOf(
+            parts.filter(part => !part.isInScope),
+            []
+          )
+        ];
+      }
+      const choices = parts.map(({ place }) =>
+        unique(scopesAround(program, place).flatMap(scope => scope.makers))
+      );
+      const makers = program.inOrder(choices.filter(each => each.length === 1).flat());
+      return makers.length > 1 && compiles.length === 1 ? [factsOf([], makers)] : [];
+    });
+  },
+
+  remedies: [
+    moveIntoScope,
+    {
+      name: 'one-strategy',
+      title: 'Use the first strategy throughout',
+      givesUpNothing: true,
+      plan({ makers: [first, ...others] }, { program }) {
+        const argumentsIn = (call: Node): string =>
+          kindOf(program, call) + squeezed(call.child('arguments')?.text ?? '');
+        if (
+          !first ||
+          others.some(
+            call => argumentsIn(call) !== argumentsIn(first) || scopeOf(call) !== scopeOf(first)
+          )
+        ) {
+          return undefined;
+        }
+        const loop = loopAround(first);
+        const given = first.field === 'right' ? first.parent?.child('left')?.text : undefined;
+        const name = given ?? freshName(program, 'strategy');
+        const made = given
+          ? loop
+            ? hoist(program, [first.statement()], loop)
+            : []
+          : [
+              insertBefore(loop ?? first, [`${name} = ${first.text}`]),
+              ...replace(program, first, name)
+            ];
+        const reused = others.flatMap(call =>
+          call.field === 'right' && call.parent?.child('left')?.text === name
+            ? removeLines(program, call.statement())
+            : replace(program, call, name)
+        );
+        return {
+          edits: [...made, ...reused],
+          effect: 'keeps-results',
+          restart:
+            multiWorkerStrategies(program).length > 0 ||
+            !given ||
+            loop !== undefined ||
+            others.some(call => call.cell.id !== first.cell.id),
+          cost: 'None: the strategies were made alike.'
+        };
+      }
+    }
+  ]
+};
+
+function factsOf(strays: Part[], makers: Node[]): Facts {
+  const cause =
+    strays.length > 0
+      ? `${nameParts(strays)} ran outside \`strategy.scope()\`, under the default strategy, and the rest of the model's work under yours.`
+      : makers.length > 0
+        ? 'The strategy is made more than once, and what was made under one is used under another.'
+        : 'What was made under one strategy object is used under another, as after the cell that makes the strategy has run twice.';
+  return {
+    cause,
+    at: strays[0]?.place ?? makers[1] ?? makers[0],
+    strays,
+    makers,
+    steps: SCOPE_STEPS
+  };
+}
+
+function loopAround(call: Node): Node | undefined {
+  return blocksAround(call, 'for_statement', 'while_statement').at(-1);
+}
+
+/** Whether a strategy is made only in place of an earlier one, as in an `else` or an `except`. */
+function isAlternative(program: Program, call: Node): boolean {
+  const choice = call.enclosing('if_statement', 'try_statement', 'conditional_expression');
+  return strategiesOf(program).some(
+    other => choice?.contains(other) && program.precedes(other, call)
+  );
+}

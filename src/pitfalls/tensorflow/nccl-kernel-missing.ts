@@ -1,0 +1,96 @@
+import { setArgument } from '../../core/edits/expressions';
+import { provideModule } from '../../core/edits/statements';
+import { isAtLeast } from '../../core/environment/environment';
+import { said } from '../../core/failure/wording';
+import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
+
+// `common_runtime/placer.cc`. TensorFlow 1 has no "used by" after it.
+const MESSAGE = /No OpKernel was registered to support Op 'Nccl(?:AllReduce|Reduce|Broadcast)'/;
+const STEP =
+  'Pass `cross_device_ops=tf.distribute.HierarchicalCopyAllReduce()` to `MirroredStrategy`, and make the model again.';
+
+interface Facts extends Diagnosis {
+  /** The strategies that use NCCL. */
+  makers: Node[];
+}
+
+export const ncclKernelMissing: Pitfall<Facts> = {
+  id: 'tf-nccl-kernel-missing',
+  title: 'This TensorFlow has no NCCL',
+  severity: 'error',
+  versions:
+    'TensorFlow on native Windows, early ROCm builds, and wherever NCCL is asked for without a GPU.',
+  explanation:
+    'On several GPUs, MirroredStrategy adds the gradients up with NCCL unless it is told otherwise. ' +
+    'NCCL exists only for GPUs under Linux, so other builds fail at the first step. The other ways copy the gradients between the devices.',
+  links: [report('tensorflow/tensorflow', 44281)],
+  anchors: ["support Op 'Nccl"],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const facts = factsOf(incident.program);
+    const devices = said(incident, /Registered devices: \[([^\]]*)\]/)?.[1] ?? 'GPU';
+    const notes = devices.includes('GPU')
+      ? []
+      : [
+          'TensorFlow also sees no GPU. If there should be one, check its build and the CUDA driver.'
+        ];
+    const isMended =
+      facts.makers.length === 0 && strategiesOf(incident.program, 'MirroredStrategy').length > 0;
+    return { ...facts, notes, isMended };
+  },
+
+  check({ program, environment }) {
+    const facts = factsOf(program);
+    const usesGpus = isAtLeast(environment, 'tensorflow', '2.11') === false;
+    const replicas = replicasOf(program, facts.makers, environment) ?? 0;
+    return environment.platform === 'windows' && usesGpus && replicas > 1 ? [facts] : [];
+  },
+
+  remedies: [
+    {
+      name: 'hierarchical-copy',
+      title: 'Add the gradients up by copying',
+      givesUpNothing: true,
+      plan({ makers }, { program }) {
+        const edits = makers.flatMap(call => {
+          const tf = provideModule(program, 'tensorflow', 'tf', call);
+          const ops = `${tf.name}.distribute.HierarchicalCopyAllReduce()`;
+          return [...tf.edits, ...setArgument(program, call, 'cross_device_ops', ops, 1)];
+        });
+        const isAsked = makers.every(call => argument(call, 'cross_device_ops', 1));
+        return {
+          edits,
+          effect: 'keeps-results',
+          untried: isAsked ? undefined : 'on Windows or GPUs',
+          cost: 'It is slower than NCCL would be. Rounding can differ.'
+        };
+      }
+    }
+  ]
+};
+
+function factsOf(program: Program): Facts {
+  const makers = strategiesOf(program, 'MirroredStrategy').filter(call => {
+    const ops = argument(call, 'cross_device_ops', 1);
+    return (
+      !ops ||
+      literalOf(ops) === null ||
+      makersOf(program, ops).some(each => calleeName(each) === 'NcclAllReduce')
+    );
+  });
+  return {
+    cause:
+      'MirroredStrategy uses NCCL to add up the gradients, and this build of TensorFlow has none for these devices.',
+    at: makers[0],
+    makers,
+    steps: [STEP, 'On Windows, WSL2 has NCCL.']
+  };
+}

@@ -1,0 +1,141 @@
+import { removeArgument, setArgument } from '../../core/edits/expressions';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { loopOf, perReplicaOf } from '../../core/frameworks/per-replica';
+import { replicaCalls, tracerOf } from '../../core/frameworks/steps';
+import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { likeliest } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, type Node, valuesOf } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// Up to TensorFlow 2.10, `_convert_inputs_to_signature`; later, `function_type_utils.py`.
+const MESSAGE =
+  /When input_signature is provided, all inputs to the Python function must be convertible|Binding inputs to tf\.function failed/;
+
+interface Facts extends Diagnosis {
+  /** The `tf.function(input_signature=…)`, and a call of its function with a distributed batch. */
+  tracer?: Node;
+  call?: Node;
+}
+
+export const perReplicaInputSignature: Pitfall<Facts> = {
+  id: 'tf-perreplica-input-signature',
+  title: 'A distributed batch does not fit the `input_signature`',
+  severity: 'error',
+  versions: 'TensorFlow 2, on two or more replicas.',
+  explanation:
+    'A distributed dataset gives `PerReplica` objects, and a signature of `tf.TensorSpec`s takes only tensors. ' +
+    "The dataset's own `element_spec` describes what it gives.",
+  links: [report('tensorflow/tensorflow', 29911)],
+  anchors: ['When input_signature', 'Binding inputs to tf', 'Attempt to convert a value'],
+
+  diagnose(incident) {
+    const { program, chain, message } = incident;
+    const isSignature =
+      said(incident, MESSAGE) ?? passesThrough(message.frames, /:_convert_inputs_to_signature$/);
+    if (!isSignature || !chain.some(({ text }) => text.includes('PerReplica'))) {
+      return undefined;
+    }
+    const calls = mismatchedCalls(program);
+    const isMended = calls.length === 0 && callsWithBatches(program).length > 0;
+    return { ...factsOf(program, likeliest(incident, calls)[0]), isMended };
+  },
+
+  check: ({ program, environment }) =>
+    (replicasOf(program, strategiesOf(program), environment) ?? 0) > 1
+      ? mismatchedCalls(program).map(call => factsOf(program, call))
+      : [],
+
+  remedies: [
+    {
+      name: 'element-spec',
+      title: 'Take the signature from the dataset',
+      givesUpNothing: true,
+      plan({ tracer, call }, { program }) {
+        const values = call ? valuesOf(call) : [];
+        const [loop] = values.flatMap(node => program.bindingsOf(node).map(loopOf));
+        const [target, dataset] = [loop?.child('left'), loop?.child('right')];
+        const isDefinedFirst = (name: Node): boolean =>
+          program
+            .bindingsOf(name)
+            .every(({ node, scope }) => !scope && tracer && program.precedes(node, tracer));
+        const names = target?.is('identifier') ? [target] : (target?.children ?? []);
+        if (
+          !tracer ||
+          !dataset?.is('identifier') ||
+          !isDefinedFirst(dataset) ||
+          names.map(({ text }) => text).join() !== values.map(({ text }) => text).join() ||
+          new Set(
+            flowOf(program)
+              .targetsOf(call ?? tracer)
+              .flatMap(each => flowOf(program).callersOf(each))
+          ).size > 1
+        ) {
+          return undefined;
+        }
+        const spec = `${dataset.text}.element_spec`;
+        const edits = setArgument(
+          program,
+          tracer,
+          'input_signature',
+          target?.is('identifier') ? `[${spec}]` : spec
+        );
+        return { edits, effect: 'keeps-results', cost: 'None.' };
+      }
+    },
+    {
+      name: 'no-signature',
+      title: 'Remove the signature',
+      givesUpNothing: false,
+      plan: ({ tracer }, { program }) =>
+        tracer && {
+          edits: removeArgument(program, tracer, 'input_signature'),
+          effect: 'keeps-results',
+          cost: 'The function is traced again for each new shape, which is slow where the lengths vary.'
+        }
+    }
+  ]
+};
+
+function callsWithBatches(program: Program): Node[] {
+  const onReplicas = replicaCalls(program);
+  return program.calls.filter(
+    call =>
+      signedTracerOf(program, call, true) &&
+      !onReplicas.includes(call) &&
+      valuesOf(call).some(node => perReplicaOf(program, node))
+  );
+}
+
+function mismatchedCalls(program: Program): Node[] {
+  return callsWithBatches(program).filter(call => signedTracerOf(program, call));
+}
+
+function signedTracerOf(program: Program, call: Node, isAny = false): Node | undefined {
+  const isPlain = (signature?: Node): boolean =>
+    !!signature &&
+    !ingredientsOf(program, signature).some(({ text }) =>
+      /element_spec|PerReplicaSpec|type_spec_from_value/.test(text)
+    );
+  return flowOf(program)
+    .targetsOf(call)
+    .flatMap(target => tracerOf(program, target) ?? [])
+    .find(tracer => isAny || isPlain(argument(tracer, 'input_signature')));
+}
+
+function factsOf(program: Program, call?: Node): Facts {
+  const tracer = call && signedTracerOf(program, call);
+  return {
+    cause: `${call ? quoted(calleeName(call)) : 'A `tf.function`'} is given a batch for all replicas, and its \`input_signature\` allows only plain tensors.`,
+    at: tracer && argument(tracer, 'input_signature'),
+    tracer,
+    call,
+    steps: [
+      'Use `input_signature=[distributed_dataset.element_spec]` for a function that takes the whole batch, or leave the signature out.'
+    ]
+  };
+}

@@ -1,0 +1,181 @@
+import { wrap } from '../../core/edits/edit';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { type PerReplica, perReplicaOf } from '../../core/frameworks/per-replica';
+import { replicaCalls, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
+import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { suspects } from '../../core/incident';
+import type { Diagnosis, Pitfall, Remedy } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf, methodCalls } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  callTaking,
+  isDottedName,
+  type Node,
+  receiverOf,
+  rootName,
+  valuesOf
+} from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+
+const WORDINGS = [
+  // Python's own. An Estimator's hooks lack `begin` for another reason, and a signature wraps `dtype`.
+  /^AttributeError: 'PerReplica' object has no attribute '(?!begin')/,
+  /^TypeError: (?:unsupported operand type|'[<>=]+' not supported between|bad operand type|\w+\(\) argument must be|object of type|must be real number)[^`]{0,100}\bPerReplica\b/,
+  /^TypeError: (?:'PerReplica' object is not \w+|unsupported format string passed to PerReplica)/,
+  // `distribute/values.py`, where an op is given one.
+  /It looks like you are using a PerReplica object while not inside a replica context/
+];
+
+interface Facts extends Diagnosis {
+  /** The expressions that use one per-replica value as a tensor. */
+  uses: Node[];
+  value?: PerReplica;
+}
+
+export const perReplicaNotReduced: Pitfall<Facts> = {
+  id: 'tf-perreplica-not-reduced',
+  title: 'A per-replica value is used as a tensor',
+  severity: 'error',
+  versions: 'TensorFlow 2, on two or more replicas.',
+  explanation:
+    '`strategy.run` and a distributed dataset give one tensor for each replica, in a `PerReplica` object. With one replica they give the bare tensor, so the same code works there. ' +
+    "Only you know whether the replicas' values are to be added, averaged or joined end to end.",
+  anchors: ['PerReplica'],
+
+  diagnose(incident) {
+    const { program, message, chain } = incident;
+    const isInKeras = passesThrough(message.frames, /\/keras\/src\/(?:backend|utils)\//);
+    if (
+      !WORDINGS.some(each => said(incident, each)) ||
+      isInKeras ||
+      chain.some(({ text }) => /signature/.test(text))
+    ) {
+      return undefined;
+    }
+    const all = misusesOf(program);
+    const [first] = suspects(incident, all);
+    const isJoined = methodCalls(program, /^(?:reduce|gather)$/).some(call =>
+      valuesOf(call).some(node => perReplicaOf(program, node))
+    );
+    return { ...factsOf(program, first, all), isMended: all.length === 0 && isJoined };
+  },
+
+  check({ program, environment }) {
+    const replicas = replicasOf(program, strategiesOf(program), environment) ?? 0;
+    const all = replicas > 1 ? misusesOf(program) : [];
+    const isTensor = ({ parent }: Node): boolean =>
+      parent?.child('attribute')?.text === 'numpy' ||
+      parent?.is('binary_operator', 'augmented_assignment') === true;
+    return all
+      .filter(isTensor)
+      .slice(0, 1)
+      .map(use => factsOf(program, use, all));
+  },
+
+  remedies: [
+    join(
+      'sum',
+      "Add the replicas' values up",
+      'Right for a count, or a loss that was divided by the size of the whole batch.'
+    ),
+    join('mean', "Average the replicas' values", "Right for a mean over each replica's own rows."),
+    join(
+      'gather',
+      "Join the replicas' rows",
+      'The rows of all replicas are copied to one device. It needs TensorFlow 2.4.'
+    )
+  ]
+};
+
+function join(name: 'sum' | 'mean' | 'gather', title: string, cost: string): Remedy<Facts> {
+  return {
+    name,
+    title,
+    givesUpNothing: false,
+    plan({ uses, value }, { program }) {
+      const strategy = value && receiverOf(value.source);
+      const isScalar =
+        value &&
+        !value.isBatch &&
+        stepsRunBy(program, value.source).some(step =>
+          step.find('return_statement').some(({ text }) => /loss|reduce_/i.test(text))
+        );
+      const isInReach = (use: Node): boolean =>
+        !!strategy &&
+        isDottedName(strategy) &&
+        rootName(strategy).every(root =>
+          program.bindingsOf(use, root.text).some(each => program.bindingsOf(root).includes(each))
+        );
+      if (!strategy || !uses.every(isInReach) || (name === 'gather' ? isScalar : value.isBatch)) {
+        return undefined;
+      }
+      const [opening, closing] =
+        name === 'gather'
+          ? ['gather(', ', axis=0)']
+          : [`reduce("${name.toUpperCase()}", `, ', axis=None)'];
+      return {
+        edits: uses.flatMap(use => wrap(use, `${strategy.text}.${opening}`, closing)),
+        effect: name === 'gather' ? 'keeps-results' : 'changes-results',
+        cost
+      };
+    }
+  };
+}
+
+/** The per-replica values, outside the replicas, that are computed with, converted or printed. */
+function misusesOf(program: Program): Node[] {
+  if (strategiesOf(program).length === 0 && strategyRuns(program).length === 0) {
+    return [];
+  }
+  const isAsTensor = (node: Node): boolean => {
+    const { parent, field } = node;
+    const taker = callTaking(node);
+    return (
+      parent?.is('binary_operator', 'unary_operator', 'comparison_operator') === true ||
+      (field === 'right' && parent?.is('augmented_assignment') === true) ||
+      (parent?.is('interpolation') === true && parent.children.length > 1) ||
+      (field === 'object' &&
+        /^(?:numpy|shape|dtype)$/.test(parent?.child('attribute')?.text ?? '')) ||
+      (taker !== undefined &&
+        isCallOf(
+          program,
+          taker,
+          /^(?:float|int|numpy\.\w+|tensorflow\.(?:math\.)?(?:reduce_\w+|argmax|cast))$/
+        ))
+    );
+  };
+  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
+  const onReplicas = [
+    ...steps,
+    ...replicaCalls(program).flatMap(call => flowOf(program).targetsOf(call))
+  ];
+  return program
+    .find('identifier', 'subscript', 'call')
+    .filter(node => isAsTensor(node) && !onReplicas.some(step => step.contains(node)))
+    .filter(node => !isAccumulator(program, node) && perReplicaOf(program, node));
+}
+
+function isAccumulator(program: Program, node: Node): boolean {
+  return (
+    node.is('identifier') &&
+    program.bindingsOf(node).some(each => each.node.parent?.is('augmented_assignment'))
+  );
+}
+
+function factsOf(program: Program, first: Node | undefined, all: Node[]): Facts {
+  const value = first && perReplicaOf(program, first);
+  return {
+    cause: `${first ? quoted(first.text) : 'A value'} holds one tensor for each replica, and is used as if it were one tensor.`,
+    at: first,
+    uses: all.filter(
+      use => use.text === first?.text && perReplicaOf(program, use)?.source === value?.source
+    ),
+    value,
+    steps: [
+      'For a loss or a count, use `strategy.reduce("SUM", value, axis=None)`, or `"MEAN"`.',
+      'For rows, use `strategy.gather(value, axis=0)`. `strategy.experimental_local_results(value)` gives the parts.'
+    ]
+  };
+}

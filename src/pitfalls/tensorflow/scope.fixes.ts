@@ -1,0 +1,49 @@
+/** The fix that several messages about a strategy's scope share. */
+
+import { unique } from '../../core/collections';
+import { distributedModels, intoScope, type Part, partsOf } from '../../core/frameworks/scopes';
+import { onTrail } from '../../core/incident';
+import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
+import { methodCalls } from '../../core/python/imports';
+import { receiverOf } from '../../core/python/syntax';
+import { listOf, quoted } from '../../core/text';
+
+export interface ScopeFacts extends Diagnosis {
+  /** What is made outside the scope. */
+  strays: Part[];
+}
+
+export const moveIntoScope: Remedy<ScopeFacts> = {
+  name: 'into-scope',
+  title: 'Make it all in the scope',
+  givesUpNothing: true,
+  plan({ strays }, { program }) {
+    return strays.length === 0
+      ? undefined
+      : {
+          ...intoScope(program, strays),
+          effect: 'keeps-results',
+          cost: 'None. The model is made anew when its cell runs again.'
+        };
+  }
+};
+
+/** What the model that failed has outside the scope. */
+export function straysOf(incident: Incident): Part[] {
+  const { program } = incident;
+  const [use] = onTrail(incident, methodCalls(program, /^(?:compile|fit|evaluate)$/));
+  const own = use ? partsOf(program, [receiverOf(use) ?? use]) : [];
+  const parts = own.some(({ kind }) => kind === 'model') ? own : distributedModels(program).flat();
+  return methodCalls(program, /^scope$/).length > 0 ? parts.filter(part => !part.isInScope) : [];
+}
+
+/** "`a`, `b` and `c`", for the first few of the parts. */
+export function nameParts(parts: readonly Part[]): string {
+  const names = unique(parts.map(({ place }) => quoted(`${place.child('function')?.text}(…)`)));
+  return listOf(names.length > 3 ? [...names.slice(0, 3), 'more'] : names);
+}
+
+export const SCOPE_STEPS = [
+  'Make or load the model, its optimizer and its metrics, and call `compile`, inside one `with strategy.scope():`.',
+  'Run the cell that makes the strategy once, and then every cell that uses it.'
+];

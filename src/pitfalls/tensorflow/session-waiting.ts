@@ -1,0 +1,32 @@
+import { said } from '../../core/failure/wording';
+import { type Pitfall, report } from '../../core/pitfall';
+import { quoted } from '../../core/text';
+
+// `distributed_runtime/master.cc`, every ten seconds.
+const MESSAGE = /CreateSession still waiting for response from worker: (\/job:\S+)/;
+
+export const sessionWaiting: Pitfall = {
+  id: 'tf-session-waiting',
+  title: 'A session waits for a task of its cluster',
+  severity: 'notice',
+  versions: 'Sessions and Estimators on a cluster.',
+  explanation:
+    'A session starts only when every task of the cluster has answered. The line is normal for a while if the tasks start at different times. ' +
+    'If it goes on, that task has not been started, has finished, or cannot be reached at its address.',
+  links: [report('tensorflow/tensorflow', 12745)],
+  anchors: ['CreateSession still waiting'],
+  remedies: [],
+
+  diagnose(incident) {
+    const task = said(incident, MESSAGE)?.[1];
+    return task === undefined
+      ? undefined
+      : {
+          cause: `${quoted(task)} has not answered yet. That is harmless if training starts later.`,
+          steps: [
+            'Check that the task runs, and that its host and port can be reached from here, with no `http_proxy` in between.',
+            'For asynchronous training, set `device_filters` so that a worker waits only for the parameter servers.'
+          ]
+        };
+  }
+};

@@ -1,0 +1,81 @@
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { partsOf } from '../../core/frameworks/scopes';
+import { stepsOutsideRun } from '../../core/frameworks/steps';
+import { isInScope, kindOf, scopesAround } from '../../core/frameworks/strategies';
+import { likeliest, onTrail } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { methodCalls } from '../../core/python/imports';
+import { calleeName, type Node, receiverOf } from '../../core/python/syntax';
+
+// Optimizers of TensorFlow 1 (`training/optimizer.py`) and Keras 2 (`optimizer_v2.py`).
+const REFUSED =
+  /Use `_distributed_apply\(\)` instead of `apply_gradients\(\)`|apply_gradients\(\)`? cannot be called in cross-replica context/;
+// `distribute/values.py`, up to TensorFlow 2.4 and later. `fit` of mismatched packages says it too.
+const NO_HANDLE =
+  /(?:`handle`|DistributedVariable\.handle) is not available outside the replica context/;
+// Outside the scope as well: Keras 3, and the older optimizers of Keras 2.
+const NO_SCOPE =
+  /Need to be inside "with strategy\.scope\(\)"|Trying to create optimizer slot variable/;
+
+export const stepOutsideRun: Pitfall = {
+  id: 'tf-step-outside-run',
+  title: 'A training step does not go through `strategy.run`',
+  severity: 'error',
+  versions: 'TensorFlow 1.14 and later.',
+  explanation:
+    "A strategy's scope only decides where variables are made. The computing is spread over the replicas by `fit`, or by `strategy.run`. " +
+    'Outside both, a mirrored variable is several variables, and no gradient can be taken for it.',
+  links: [report('tensorflow/tensorflow', 36955)],
+  anchors: [
+    '_distributed_apply()',
+    'called in cross-replica',
+    'available outside the replica',
+    'Need to be inside "with',
+    'optimizer slot variable'
+  ],
+  remedies: [],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    const steps = stepsOutsideRun(program);
+    const isInKeras =
+      passesThrough(message.frames, /:(?:\w+\.)?(?:fit|train_on_batch|_?make_train_function)$/) ||
+      onTrail(incident, methodCalls(program, /^(?:fit|train_on_batch)$/)).length > 0;
+    const isInStep =
+      passesThrough(
+        message.frames,
+        /:(?:\w+\.)?(?:gradients?|compute_gradients|apply_gradients|minimize)$/
+      ) || steps.length > 0;
+    const isScoped = (step: Node): boolean =>
+      partsOf(program, [receiverOf(step) ?? step]).some(part => part.isInScope);
+    const isOurs =
+      said(incident, REFUSED) ??
+      (said(incident, NO_HANDLE) ? isInStep : said(incident, NO_SCOPE) && steps.some(isScoped));
+    return isOurs && !isInKeras ? factsOf(likeliest(incident, steps)[0]) : undefined;
+  },
+
+  check: ({ program }) =>
+    stepsOutsideRun(program)
+      .filter(step => calleeName(step) === 'gradient' && isInScope(program, step))
+      .filter(step =>
+        scopesAround(program, step).every(
+          ({ makers }) =>
+            makers.length > 0 && makers.every(call => /Mirrored/.test(kindOf(program, call)))
+        )
+      )
+      .slice(0, 1)
+      .map(factsOf)
+};
+
+function factsOf(at?: Node): Diagnosis {
+  return {
+    cause: 'Gradients are taken or applied for mirrored variables outside any replica.',
+    at,
+    steps: [
+      'Put one step in a function, and call `strategy.run(step, args=(batch,))` from a `tf.function`.',
+      'Take the batches from `strategy.experimental_distribute_dataset(dataset)`.',
+      'Compute the loss with `tf.nn.compute_average_loss`, and join what the step returns with `strategy.reduce`.'
+    ]
+  };
+}

@@ -1,0 +1,97 @@
+import { unique } from '../../core/collections';
+import { setArgument } from '../../core/edits/expressions';
+import { provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { likeliest } from '../../core/incident';
+import type { Diagnosis, Pitfall, Remedy } from '../../core/pitfall';
+import { isCallOf, methodCalls } from '../../core/python/imports';
+import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// `distribute/values.py`, later `values_util.py`. TensorFlow 1.12 and earlier call a replica a tower.
+const MESSAGE =
+  /You must specify an aggregation method to update a \w+ in (?:Replica|Tower) Context/;
+
+interface Facts extends Diagnosis {
+  /** The calls that make the variables which a replica assigns. */
+  variables: Node[];
+}
+
+export const variableAggregation: Pitfall<Facts> = {
+  id: 'tf-variable-aggregation',
+  title: 'A replica assigns a variable that has no aggregation',
+  severity: 'error',
+  versions:
+    'Seen on TensorFlow 2.0, and reported from 1.10 to 2.2. Later versions raise nothing, and let the copies differ.',
+  explanation:
+    'The copies of a mirrored variable must stay equal. When each replica assigns a value of its own, TensorFlow has to be told how to make one value of them.',
+  anchors: ['specify an aggregation'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const assigns = methodCalls(program, /^(?:assign(?:_add|_sub)?|scatter_\w+)$/);
+    const all = likeliest(incident, assigns)
+      .flatMap(call => makersOf(program, receiverOf(call)))
+      .filter(
+        call =>
+          isCallOf(program, call, /^tensorflow\.(?:Variable|get_variable)$/) ||
+          calleeName(call) === 'add_weight'
+      );
+    const variables = unique(all).filter(call => !argument(call, 'aggregation'));
+    const [first] = variables;
+    const name = first?.parent?.child('left');
+    return {
+      cause: `Each replica assigns its own value to ${name ? quoted(name.text) : 'a mirrored variable'}, which does not say how to combine them.`,
+      at: first,
+      variables,
+      isMended: all.length > 0 && !first,
+      steps: [
+        'Pass `aggregation=tf.VariableAggregation.SUM`, `MEAN` or `ONLY_FIRST_REPLICA` where the variable is made.',
+        'If a library makes it, that library does not support a strategy in this version.'
+      ]
+    };
+  },
+
+  remedies: [
+    aggregate(
+      'sum',
+      'SUM',
+      "Add the replicas' values up",
+      'Right for totals. A count of steps grows by one for each replica.'
+    ),
+    aggregate(
+      'mean',
+      'MEAN',
+      "Average the replicas' values",
+      'Right for means. The variable must hold floats.'
+    ),
+    aggregate(
+      'first-replica',
+      'ONLY_FIRST_REPLICA',
+      "Take the first replica's value",
+      'Right for a count of steps. What the other replicas computed is dropped.'
+    )
+  ]
+};
+
+function aggregate(name: string, method: string, title: string, cost: string): Remedy<Facts> {
+  return {
+    name,
+    title,
+    givesUpNothing: false,
+    plan({ variables: [variable, ...others] }, { program }) {
+      // Each variable needs a choice of its own.
+      if (!variable || others.length > 0) {
+        return undefined;
+      }
+      const tf = provideModule(program, 'tensorflow', 'tf', variable);
+      const value = `${tf.name}.VariableAggregation.${method}`;
+      const edits = [...tf.edits, ...setArgument(program, variable, 'aggregation', value)];
+      return { edits, effect: 'changes-results', cost };
+    }
+  };
+}

@@ -1,0 +1,100 @@
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
+import { distributedModels, isBuilt, type Part } from '../../core/frameworks/scopes';
+import { stepsOutsideRun } from '../../core/frameworks/steps';
+import { suspects } from '../../core/incident';
+import { type Pitfall, report } from '../../core/pitfall';
+import { moveIntoScope, nameParts, SCOPE_STEPS, type ScopeFacts, straysOf } from './scope.fixes';
+
+const WORDINGS = [
+  // Keras 2 at `compile`, for a variable, a metric and an optimizer (`engine/training.py`).
+  /was not created in the distribution strategy scope of/,
+  /was created inside a different distribution strategy scope than the model/,
+  // Its older optimizers, at the first step (`optimizer_v2.py`).
+  /Trying to create optimizer slot variable under the scope for tf\.distribute\.Strategy/,
+  // Every later optimizer (`distribute/distribute_utils.py`).
+  /`colocate_vars_with` must only be passed a variable created in this/
+];
+// Keras 3, when only `compile` was in the scope (`distribute_lib.py`). A step outside `run` says it too.
+const NO_SCOPE = /Need to be inside "with strategy\.scope\(\)"/;
+// Keras 3 with an optimizer that has no slots: `_update` asserts that its variable is distributed.
+const ASSERTS = /\/distribute\/mirrored_strategy\.py:(?:Mirrored\w+\.)?_update$/;
+
+export const variableOutsideScope: Pitfall<ScopeFacts> = {
+  id: 'tf-variable-outside-scope',
+  title: "The model's variables were made outside the strategy's scope",
+  severity: 'error',
+  versions: 'TensorFlow 2, with Keras 2 or 3.',
+  explanation:
+    'A strategy copies a variable to its replicas only if the variable is made inside `strategy.scope()`. ' +
+    'One that was made or loaded before stays on a single device, and the optimizer cannot update it. ' +
+    'Keras 2 says so at `compile` or at the first step. Keras 3 may raise no more than an `AssertionError`.',
+  doesNotHelp: [
+    'Putting only `fit`, or the training loop, in the scope.',
+    "Moving code, where a library's own kind of variable ignores the scope."
+  ],
+  links: [report('huggingface/transformers', 4456)],
+  anchors: [
+    'not created in the distribution',
+    'inside a different distribution',
+    'optimizer slot variable',
+    'colocate_vars_with` must',
+    'Need to be inside "with',
+    'AssertionError'
+  ],
+  remedies: [moveIntoScope],
+
+  diagnose(incident) {
+    const { message, program } = incident;
+    const isStated =
+      WORDINGS.some(each => said(incident, each)) ||
+      (message.exception === 'AssertionError' && passesThrough(message.frames.slice(-1), ASSERTS));
+    const isBare =
+      message.text.replace(/[:\s]/g, '') === 'AssertionError' && message.frames.length === 0;
+    if (!isStated && !isBare && !said(incident, NO_SCOPE)) {
+      return undefined;
+    }
+    const strays = straysOf(incident);
+    const hasModelOutside = strays.some(({ kind }) => kind === 'model');
+    const isAtFit = suspects(incident, fitCalls(program)).length > 0;
+    const isStep = strays.length === 0 && stepsOutsideRun(program).length > 0;
+    if (isStated ? isStep : !hasModelOutside || (isBare && !isAtFit)) {
+      return undefined;
+    }
+    return {
+      ...factsOf(strays),
+      isMended: strays.length === 0 && distributedModels(program).length > 0
+    };
+  },
+
+  check({ program, environment }) {
+    const isKeras2 = kerasGeneration(program, environment) === 2;
+    return distributedModels(program).flatMap(parts => {
+      const strays = parts.filter(part => !part.isInScope);
+      const isSure = (part: Part): boolean =>
+        // A model that is also made inside the scope may be either one.
+        (isBuilt(program, part) &&
+          !parts.some(each => each.isInScope && each.call === part.call)) ||
+        (part.kind === 'metric' && isKeras2);
+      const sure = strays.filter(isSure);
+      const isCompiledInScope = parts.some(({ kind, isInScope }) => isInScope && kind !== 'model');
+      return sure[0] && isCompiledInScope ? [{ ...factsOf(strays), at: sure[0].place }] : [];
+    });
+  }
+};
+
+function factsOf(strays: Part[]): ScopeFacts {
+  const first = strays.find(({ kind }) => kind === 'model') ?? strays[0];
+  return {
+    cause: first
+      ? `${nameParts(strays)} ran outside \`strategy.scope()\`, so the replicas have no copy of what was made there.`
+      : 'A variable of the model was made outside `strategy.scope()`, so the replicas have no copy of it.',
+    at: first?.place,
+    strays,
+    steps: [
+      ...SCOPE_STEPS,
+      "Where a library makes the strategy, load the model in that one's scope, as in `with training_args.strategy.scope():`."
+    ]
+  };
+}

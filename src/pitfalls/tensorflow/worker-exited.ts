@@ -1,0 +1,38 @@
+import { said } from '../../core/failure/wording';
+import type { Pitfall } from '../../core/pitfall';
+import { conditionsAround } from '../../core/python/context';
+import { methodCalls } from '../../core/python/imports';
+import { quoted } from '../../core/text';
+
+// The health check in `distribute/collective_all_reduce_strategy.py`, and the coordination service.
+const MESSAGE =
+  /Collective ops is aborted by: .{0,400}(?:cluster check alive failed|tasks are unhealthy|stopped sending heartbeats)/;
+
+export const workerExited: Pitfall = {
+  id: 'tf-worker-exited',
+  title: 'Another worker has left the cluster',
+  severity: 'error',
+  role: 'symptom',
+  versions: 'MultiWorkerMirroredStrategy, from TensorFlow 2.4 on.',
+  explanation:
+    'Every worker takes part in every all-reduce, and reading a batch-norm or metric variable is one too. ' +
+    'When one worker ends, whether it failed or finished early, the others give up. Saving on the chief alone is the usual way to finish early.',
+  anchors: ['Collective ops is aborted'],
+  remedies: [],
+
+  diagnose(incident) {
+    const [save] = methodCalls(incident.program, /^(?:save(?:_weights)?|evaluate|predict)$/).filter(
+      call => conditionsAround(call).some(({ text }) => /chief|index|task_id|rank/i.test(text))
+    );
+    return (
+      said(incident, MESSAGE) && {
+        cause: `This worker waited for another, whose process had ended.${save ? ` ${quoted(save.text)} runs on some workers only, and may need them all.` : ''}`,
+        at: save,
+        steps: [
+          'Read the end of the log of the worker that the message names. If it failed, that is the cause.',
+          'Otherwise have every worker call `save` and `evaluate`; all but the chief can save to a scratch folder.'
+        ]
+      }
+    );
+  }
+};
