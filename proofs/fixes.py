@@ -5,13 +5,23 @@ import math
 from proofs import pitstop
 from proofs.cases import Case
 from proofs.kernels import Json
-from proofs.runs import TOLERANCE, ProofError, distance, kernels_for, result_of, run_cells, text_of
+from proofs.runs import (
+    TOLERANCE,
+    ProofError,
+    distance,
+    has_failed,
+    kernels_for,
+    result_of,
+    run_cells,
+    text_of,
+)
 
 
 def prove(case: Case) -> Json:
     with kernels_for(case) as kernels:
         environment = kernels.probe()
-        broken = run_cells(kernels, case.sources, _stop_at(case))[0]
+        runs = run_cells(kernels, case.sources, _stop_at(case))
+    broken = next((cells for cells in runs if any(map(has_failed, cells))), runs[0])
     if case.symptom not in text_of(broken):
         raise ProofError(f"the symptom did not show:\n{text_of(broken)[-3000:]}")
     record: Json = {"pitfall": case.pitfall, "environment": environment, "cells": broken}

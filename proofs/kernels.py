@@ -2,9 +2,11 @@
 
 import json
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import Empty
 from types import TracebackType
 from typing import Any, Self
 
@@ -15,6 +17,26 @@ from proofs.stacks import ROOT
 
 Json = dict[str, Any]
 CELL_SECONDS = 300
+AFTER_FAILURE_SECONDS = 20
+
+
+class Patience:
+    """How long the workers of one cell are waited for."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + CELL_SECONDS
+        self._has_failed = False
+
+    def shorten(self) -> None:
+        self._deadline = time.monotonic() + AFTER_FAILURE_SECONDS
+        self._has_failed = True
+
+    def lasts(self) -> bool:
+        if time.monotonic() < self._deadline:
+            return True
+        if not self._has_failed:
+            raise TimeoutError(f"a cell ran for {CELL_SECONDS} seconds")
+        return False
 
 
 class Kernels:
@@ -54,11 +76,13 @@ class Kernels:
     def run(self, source: str, until: str | None = None) -> list[Json]:
         """Run a cell on all workers at once, and return each one's count and outputs.
 
-        A worker is interrupted once it has printed `until`.
+        A worker is interrupted once it has printed `until`. When one has failed, the others may
+        wait for it for ever, and are left to do so.
         """
+        patience = Patience()
 
         def run_one(client: Any, manager: KernelManager) -> Json:
-            return _execute(client, source, until=until, interrupt=manager.interrupt_kernel)
+            return _execute(client, source, patience, until, manager.interrupt_kernel)
 
         with ThreadPoolExecutor(len(self._clients)) as pool:
             return list(pool.map(run_one, self._clients, self._managers))
@@ -68,7 +92,7 @@ class Kernels:
         source = (ROOT / "src/lab/probe.py").read_text()
         expression = f"(lambda names: (exec({source!r}, names), names['describe']())[1])({{}})"
         code = f"print(__import__('json').dumps({expression}))"
-        outputs = _execute(self._clients[0], code, store_history=False)["outputs"]
+        outputs = _execute(self._clients[0], code, Patience(), store_history=False)["outputs"]
         environment: Json = json.loads(outputs[-1]["text"])
         return environment
 
@@ -94,29 +118,36 @@ def _variables(python: Path, home: Path, worker: int) -> dict[str, str]:
 def _execute(
     client: Any,
     source: str,
-    *,
-    store_history: bool = True,
+    patience: Patience,
     until: str | None = None,
     interrupt: Callable[[], object] = lambda: None,
+    *,
+    store_history: bool = True,
 ) -> Json:
-    outputs: list[Json] = []
-
-    def keep(message: Json) -> None:
-        nonlocal until
+    request = client.execute(
+        source, allow_stdin=False, store_history=store_history, stop_on_error=False
+    )
+    cell: Json = {"execution_count": None, "outputs": []}
+    outputs = cell["outputs"]
+    while patience.lasts():
+        try:
+            message = client.get_iopub_msg(timeout=1)
+        except Empty:
+            continue
         kind, content = message["msg_type"], message["content"]
-        if kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
+        if message["parent_header"].get("msg_id") != request:
+            continue
+        if kind == "status" and content["execution_state"] == "idle":
+            break
+        if kind == "execute_input":
+            cell["execution_count"] = content["execution_count"]
+        elif kind == "stream" and outputs and outputs[-1].get("name") == content["name"]:
             outputs[-1]["text"] += content["text"]
         elif kind in ("stream", "error"):
             outputs.append({"output_type": kind, **content})
+        if kind == "error":
+            patience.shorten()
         if until and kind == "stream" and until in outputs[-1]["text"]:
             until = None
             interrupt()
-
-    reply = client.execute_interactive(
-        source,
-        timeout=CELL_SECONDS,
-        output_hook=keep,
-        allow_stdin=False,
-        store_history=store_history,
-    )
-    return {"execution_count": reply["content"].get("execution_count"), "outputs": outputs}
+    return cell

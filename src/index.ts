@@ -3,11 +3,11 @@ import { ICommandPalette, ISessionContextDialogs } from '@jupyterlab/apputils';
 import { INotebookTracker } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
+import { addCommands, CommandIDs } from './lab/commands';
 // eslint-disable-next-line jupyter/prefer-lazy-imports -- It must see a notebook's first run.
 import { Pitstop } from './lab/pitstop';
 import { Sidebar } from './lab/planner/sidebar';
-
-const OPEN_PLANNER = 'jupyterlab-pitstop:open-planner';
+import { Preferences } from './lab/preferences';
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyterlab-pitstop:plugin',
@@ -33,24 +33,18 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const services = {
       sessionDialogs: sessionDialogs ?? undefined,
       translator: translator ?? nullTranslator,
-      openPlanner: (strategy: string) => void app.commands.execute(OPEN_PLANNER, { strategy })
+      openPlanner: (strategy: string) =>
+        void app.commands.execute(CommandIDs.openPlanner, { strategy })
     };
-    const pitstop = new Pitstop(tracker, services);
-    void pitstop.follow(settingRegistry?.load(plugin.id));
+    const preferences = new Preferences();
+    const pitstop = new Pitstop(tracker, preferences, services);
+    void preferences.follow(settingRegistry?.load(plugin.id));
 
     const trans = services.translator.load('jupyterlab_pitstop');
     const sidebar = new Sidebar({ app, tracker, pitstop, services });
     app.shell.add(sidebar, 'right', { rank: 500 });
     restorer?.add(sidebar, sidebar.id);
-    app.commands.addCommand(OPEN_PLANNER, {
-      label: trans.__('Plan Distributed Training'),
-      describedBy: { args: { type: 'object', properties: { strategy: { type: 'string' } } } },
-      execute: ({ strategy }) => {
-        app.shell.activateById(sidebar.id);
-        return sidebar.select(typeof strategy === 'string' ? strategy : undefined);
-      }
-    });
-    palette?.addItem({ command: OPEN_PLANNER, category: trans.__('Pitstop') });
+    addCommands({ app, tracker, pitstop, sidebar, palette, trans });
   }
 };
 

@@ -53,6 +53,10 @@ export class NotebookPage {
     return this.cell(number).locator('.jp-Pitstop-card');
   }
 
+  underlines(number: number) {
+    return this.cell(number).locator('.jp-Pitstop-underline');
+  }
+
   output(number: number) {
     return this.cell(number).locator('.jp-OutputArea');
   }
@@ -88,6 +92,14 @@ export class NotebookPage {
       panel.content.activeCellIndex = index;
     }, number - 1);
     await this.page.evaluate(async id => void (await window.jupyterapp.commands.execute(id)), id);
+  }
+
+  /** Runs a cell, and does not wait for its end. */
+  start(number: number) {
+    return this.withPanel((panel, index) => {
+      panel.content.activeCellIndex = index;
+      window.jupyterapp.commands.execute('notebook:run-cell').catch(() => undefined);
+    }, number - 1);
   }
 
   async run(...numbers: number[]) {

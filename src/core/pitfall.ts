@@ -18,6 +18,8 @@ export interface Incident {
   program: Program;
   environment: Environment;
   failedCell?: Cell;
+  /** What a cell that is still running has written to its standard output. */
+  printed?: string;
   /** The notebook's lines that the traceback passes through, outermost first. */
   trail: readonly Span[];
 }
@@ -113,6 +115,10 @@ export interface Pitfall<D extends Diagnosis = Diagnosis> {
   anchors?: string[];
   /** Undefined where the incident is something else, or holds too little to tell. */
   diagnose?(incident: Incident): D | undefined;
+  /** What `failedCell` is waiting for, when it has been running and silent for a while. */
+  whenSilent?(incident: Incident): D | undefined;
+  /** What to say when the kernel has died in `failedCell`. */
+  whenDead?(incident: Incident): D | undefined;
   /** Each place, as `at`, where the source alone is positive evidence of it. */
   check?(subject: Subject): D[];
   /** For the planner: whether a notebook would meet this under a strategy. */

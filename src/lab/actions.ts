@@ -13,6 +13,7 @@ import { applyChanges, cellById, checkChanges, indexOfCell, undoChanges } from '
 import type { Refusal } from './refusal';
 import type { AppliedFix } from './store';
 import type { Watcher } from './watcher';
+import type { Mark } from './worker/analysis';
 
 export interface Services {
   sessionDialogs?: ISessionContextDialogs;
@@ -44,7 +45,11 @@ export class Actions {
     const { store } = this._watcher;
     const undoItem = applyChanges(this._panel.context.model, fix.changes);
     const applied: AppliedFix = { finding, fix, undoItem, state: 'waiting' };
-    store.update(cellId, { applied: [...store.get(cellId).applied, applied], refusal: undefined });
+    store.update(cellId, {
+      applied: [...store.get(cellId).applied, applied],
+      opened: undefined,
+      refusal: undefined
+    });
     // The fixes on other cards were worked out on the old text.
     this._watcher.refresh();
     this._focus(cellId);
@@ -79,6 +84,29 @@ export class Actions {
     }
   }
 
+  /** Silences a finding in the source with a comment on its line. */
+  ignoreHere(cellId: string, mark: Mark): void {
+    if (this._canApply(cellId, mark, { changes: mark.ignore })) {
+      applyChanges(this._panel.context.model, mark.ignore);
+      this.close(cellId);
+      this._watcher.refresh();
+    }
+  }
+
+  /** Silences a pitfall in all of this user's notebooks. */
+  async ignoreEverywhere(cellId: string, { pitfall }: Finding): Promise<void> {
+    this._focus(cellId);
+    await this._watcher.subject.preferences.ignore(pitfall).catch((error: unknown) => {
+      const trans = this._services.translator.load('jupyterlab_pitstop');
+      return showErrorMessage(trans.__('The setting was not saved'), String(error));
+    });
+  }
+
+  close(cellId: string): void {
+    this._watcher.store.update(cellId, { opened: undefined, refusal: undefined });
+    this._focus(cellId);
+  }
+
   /** Selects the offending code, wherever edits have moved its line since. */
   async reveal({ cellId, line, column, length, code }: Location): Promise<void> {
     const notebook = this._panel.content;
@@ -107,7 +135,7 @@ export class Actions {
     editor.revealPosition(start);
   }
 
-  private _canApply(cellId: string, finding: Finding, fix: Fix): boolean {
+  private _canApply(cellId: string, finding: Finding, fix: Pick<Fix, 'changes'>): boolean {
     const refusal = checkChanges(this._panel.context.model, fix.changes);
     this._refuse(cellId, finding, refusal);
     if (refusal?.kind === 'changed' || refusal?.kind === 'deleted') {
@@ -130,7 +158,7 @@ export class Actions {
       this._refuse(cellId, finding, { kind: 'no-kernel' });
       return undefined;
     }
-    const { runs } = this._watcher;
+    const { runs } = this._watcher.subject;
     const named = new Set(fix.rerun.map(each => each.cellId));
     const isCold = !this._hasRunInKernel(cellId);
     const cells = [...this._panel.context.model.cells]
@@ -166,7 +194,7 @@ export class Actions {
 
   /** After the page was loaded again, only the kernel's own count tells. */
   private _hasRunInKernel(cellId: string): boolean {
-    const { runs, probe } = this._watcher;
+    const { runs, probe } = this._watcher.subject;
     const cell = cellById(this._panel.context.model, cellId);
     const count = cell && isCodeCellModel(cell) ? cell.executionCount : null;
     return (

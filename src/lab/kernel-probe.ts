@@ -1,6 +1,6 @@
 import type { ISessionContext } from '@jupyterlab/apputils';
 import type { Kernel, KernelMessage } from '@jupyterlab/services';
-import { Signal } from '@lumino/signaling';
+import { type ISignal, Signal } from '@lumino/signaling';
 
 /** What `probe.py` returns. Nothing in it is trusted to have its type. */
 export interface ProbeAnswer {
@@ -18,6 +18,11 @@ export class KernelProbe {
     _session.kernelChanged.connect(this._onKernelChanged, this);
     _session.statusChanged.connect(this._onStatusChanged, this);
     this._onKernelChanged();
+  }
+
+  /** Emits when the versions or the hardware are no longer what they were. */
+  get changed(): ISignal<this, void> {
+    return this._changed;
   }
 
   /** The latest answer of the present kernel. */
@@ -80,9 +85,13 @@ export class KernelProbe {
       if (reply?.content.status === 'ok') {
         const answer = reply.content.user_expressions.answer as
           { data?: Record<string, ProbeAnswer> } | undefined;
+        const before = JSON.stringify(this.environment);
         this._last = answer?.data?.['application/json'];
         this._machine = withMachine ? (this._last?.machine ?? {}) : this._machine;
         this._isFresh = true;
+        if (JSON.stringify(this.environment) !== before) {
+          this._changed.emit();
+        }
       }
     }
   }
@@ -119,12 +128,17 @@ export class KernelProbe {
   }
 
   private _forget(): void {
+    const hadAnswer = this._last !== undefined;
     this._last = undefined;
     this._machine = undefined;
     this._lastRequest = null;
     this._isFresh = false;
+    if (hadAnswer) {
+      this._changed.emit();
+    }
   }
 
+  private readonly _changed = new Signal<this, void>(this);
   private _last: ProbeAnswer | undefined;
   private _machine: object | undefined;
   private _wantsMachine = false;

@@ -5,8 +5,8 @@ import { type ISignal, Signal } from '@lumino/signaling';
 
 export interface RunChange {
   cellId: string;
-  /** `dropped`: the cell was skipped after another failed, or the kernel went away. */
-  kind: 'started' | 'finished' | 'dropped';
+  /** `dropped`: the cell was skipped after another failed, or the kernel went away. `died`: it ended on its own, in this cell. */
+  kind: 'started' | 'finished' | 'dropped' | 'died';
 }
 
 /** Remembers which cells of a notebook have run in its present kernel, and with what source. */
@@ -18,10 +18,7 @@ export class Runs {
     NotebookActions.executionScheduled.connect(this._onScheduled, this);
     NotebookActions.executed.connect(this._onExecuted, this);
     session.kernelChanged.connect((_, { oldValue }) => oldValue && this._forgetKernel(), this);
-    session.statusChanged.connect(
-      (_, status) => /restarting|dead/.test(status) && this._forgetKernel(),
-      this
-    );
+    session.statusChanged.connect(this._onStatus, this);
   }
 
   get changed(): ISignal<this, RunChange> {
@@ -31,6 +28,12 @@ export class Runs {
   /** Whether every run of the present kernel has been seen here. */
   get isKernelNew(): boolean {
     return this._isKernelNew;
+  }
+
+  /** The cell that the kernel is at, of those that were sent. */
+  get current(): string | undefined {
+    const [first] = this._running;
+    return first;
   }
 
   isRunning(cellId: string): boolean {
@@ -73,6 +76,19 @@ export class Runs {
     this._changed.emit({ cellId, kind: hasRun ? 'finished' : 'dropped' });
   }
 
+  /** A kernel that dies is `restarting` first, as after a restart by the user, and then `autorestarting`. */
+  private _onStatus(_: unknown, status: string): void {
+    const cellId = this.current ?? this._lastCutOff;
+    const isGone = /restarting|dead/.test(status);
+    this._lastCutOff = status === 'restarting' ? cellId : undefined;
+    if (isGone) {
+      this._forgetKernel();
+    }
+    if (status === 'autorestarting' && cellId !== undefined) {
+      this._changed.emit({ cellId, kind: 'died' });
+    }
+  }
+
   private _forgetKernel(): void {
     const dropped = [...this._running];
     this._isKernelNew = true;
@@ -82,6 +98,7 @@ export class Runs {
   }
 
   private _isKernelNew = false;
+  private _lastCutOff: string | undefined;
   private readonly _running = new Set<string>();
   private readonly _finished = new Set<string>();
   private readonly _sources = new Map<string, string>();

@@ -1,6 +1,7 @@
 import { type ISignal, Signal } from '@lumino/signaling';
 import type { Finding, Fix, Verdict } from '../core/finding';
 import type { Refusal } from './refusal';
+import type { Mark } from './worker/analysis';
 
 /** A fix that is in the notebook, and whose cell has not yet run cleanly. */
 export interface AppliedFix {
@@ -15,6 +16,8 @@ export interface AppliedFix {
 /** All that is shown under one cell. */
 export interface CellState extends Verdict {
   applied: readonly AppliedFix[];
+  /** The finding in the cell's source whose card the user has opened. */
+  opened?: Mark;
   /** Why the last click on a pitfall's card changed nothing. */
   refusal?: { pitfall: string; reason: Refusal };
 }
@@ -42,12 +45,29 @@ export class Store {
 
   update(cellId: string, change: Partial<CellState>): void {
     const state = { ...this.get(cellId), ...change };
-    if (state.findings.length > 0 || state.applied.length > 0 || state.unwrapped) {
+    if (state.findings.length > 0 || state.applied.length > 0 || state.unwrapped || state.opened) {
       this._states.set(cellId, state);
     } else if (!this._states.delete(cellId)) {
       return;
     }
     this._changed.emit(cellId);
+  }
+
+  open(mark: Mark): void {
+    this.update(mark.location.cellId, { opened: mark });
+  }
+
+  /** Keeps each open card on its finding as the source changes, and closes it when that is gone. */
+  follow(marks: readonly Mark[]): void {
+    for (const [cellId, { opened }] of this._states) {
+      const same = marks.filter(
+        each => each.location.cellId === cellId && each.pitfall === opened?.pitfall
+      );
+      if (opened) {
+        const isOnLine = ({ location }: Mark): boolean => location.code === opened.location.code;
+        this.update(cellId, { opened: same.find(isOnLine) ?? same[0] });
+      }
+    }
   }
 
   /** Leaves out the late repeats of what has been mended, or is shown under another cell. */

@@ -1,74 +1,71 @@
 import { isCodeCellModel } from '@jupyterlab/cells';
-import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { IOutput } from '@jupyterlab/nbformat';
 import { Signal } from '@lumino/signaling';
-import type { Cell } from '../core/cell';
-import type { Environment } from '../core/environment/environment';
-import type { Failure } from '../core/failure/failure';
-import type { OutputReader } from '../core/failure/outputs';
 import type { Verdict } from '../core/finding';
-import type { PythonParser } from '../core/python/parser';
-import type { Program } from '../core/python/program';
-import type * as Engine from './engine';
-import { KernelProbe } from './kernel-probe';
+import { elide } from '../core/text';
+import { Checker } from './checker';
+import { Lapses } from './lapses';
 import { areUndone, cellById } from './notebook-edits';
 import { type OutputChange, OutputSignals } from './output-signals';
-import { type RunChange, Runs } from './runs';
+import type { RunChange } from './runs';
 import { Store } from './store';
+import type { Subject } from './subject';
 
 /** How often a cell that keeps printing is read. */
 const STREAM_MS = 100;
-/** How long a new card waits for the kernel's versions, so that it does not change at once. */
+/** How long the first card waits for the kernel's versions, so that it does not change at once. */
 const PROBE_MS = 300;
 
 const CLEAN: Verdict = { findings: [], unwrapped: undefined };
 
-export interface NotebookState {
-  program: Program;
-  environment: Environment;
-}
-
 /** Reads one notebook's outputs as they come, and keeps its store up to date. */
 export class Watcher {
-  constructor(private readonly _context: NotebookPanel['context']) {
-    const { model, sessionContext } = _context;
-    this.runs = new Runs(model, sessionContext);
-    this.probe = new KernelProbe(sessionContext);
+  constructor(readonly subject: Subject) {
+    const { model } = subject.context;
+    this.checker = new Checker(subject);
+    this._lapses = new Lapses(subject);
     this._outputs = new OutputSignals(model);
     this._outputs.changed.connect(this._onOutput, this);
-    this.runs.changed.connect(this._onRun, this);
+    this._lapses.changed.connect((_, cellId) => this._schedule(cellId, 0), this);
+    this.checker.changed.connect(({ marks }) => this.store.follow(marks), this);
+    subject.runs.changed.connect(this._onRun, this);
+    subject.probe.changed.connect(this._diagnoseAgain, this);
+    subject.preferences.changed.connect(this._diagnoseAgain, this);
     model.contentChanged.connect(this._onContent, this);
   }
 
   readonly store = new Store();
-  readonly runs: Runs;
-  readonly probe: KernelProbe;
+  readonly checker: Checker;
 
-  /** Diagnoses every cell that has a card again, for sources that have changed. */
+  /** Works every finding out again, for sources that have changed. */
   refresh(): void {
-    this._diagnosed.clear();
-    this.store.cellIds().forEach(cellId => this._schedule(cellId, 0));
-  }
-
-  /** The notebook's code as it is now, and what its kernel has said so far. */
-  async state(): Promise<NotebookState> {
-    const engine = await import('./engine');
-    return this._state(engine, await engine.loadParser());
+    this.checker.refresh();
+    this._diagnoseAgain();
   }
 
   dispose(): void {
-    this._isDisposed = true;
     clearTimeout(this._timer);
-    [this._outputs, this.runs, this.probe].forEach(part => part.dispose());
+    [this._outputs, this._lapses, this.checker, this.subject].forEach(part => part.dispose());
     Signal.clearData(this);
   }
 
-  private _onOutput(_: unknown, { cellId, kind }: OutputChange): void {
-    if (kind === 'replaced') {
-      this._readers.delete(cellId);
-      this._diagnosed.delete(cellId);
+  private _diagnoseAgain(): void {
+    for (const [cellId, key] of this._diagnosed) {
+      if (key !== '') {
+        this._diagnosed.set(cellId, undefined);
+        this._schedule(cellId, 0);
+      }
     }
-    if (kind === 'grown' || this.store.has(cellId)) {
-      this._schedule(cellId, kind === 'grown' && this.runs.isRunning(cellId) ? STREAM_MS : 0);
+  }
+
+  private _onOutput(_: unknown, { cellId, kind }: OutputChange): void {
+    this._lapses.onOutput(cellId, kind);
+    if (kind === 'replaced' && this._diagnosed.delete(cellId)) {
+      this._stale.add(cellId);
+    }
+    if (kind === 'grown' || this._stale.has(cellId) || this.store.has(cellId)) {
+      const isStreaming = kind === 'grown' && this.subject.runs.isRunning(cellId);
+      this._schedule(cellId, isStreaming ? STREAM_MS : 0);
     }
   }
 
@@ -79,7 +76,7 @@ export class Watcher {
     }
     if (
       kind !== 'started' &&
-      (this._due.has(cellId) || this._readers.has(cellId) || this.store.has(cellId))
+      (this._due.has(cellId) || this._diagnosed.has(cellId) || this.store.has(cellId))
     ) {
       this._schedule(cellId, 0);
     }
@@ -89,7 +86,7 @@ export class Watcher {
   private _onContent(): void {
     for (const cellId of this.store.cellIds()) {
       const { applied } = this.store.get(cellId);
-      const kept = applied.filter(({ fix }) => !areUndone(this._context.model, fix.changes));
+      const kept = applied.filter(({ fix }) => !areUndone(this.subject.context.model, fix.changes));
       if (kept.length < applied.length) {
         this.store.update(cellId, { applied: kept, refusal: undefined });
         this.refresh();
@@ -112,74 +109,68 @@ export class Watcher {
     for (const cellId of [...this._due]) {
       this._due.delete(cellId);
       try {
-        await this._read(cellId, await import('./engine'));
+        await (this.subject.isDisposed ? undefined : this._read(cellId));
       } catch (error) {
-        console.error('Pitstop could not read a cell.', error);
+        if (!this.subject.isDisposed) {
+          console.error('Pitstop could not read a cell.', error);
+        }
       }
     }
   }
 
-  private async _read(cellId: string, engine: typeof Engine): Promise<void> {
-    if (this._isDisposed) {
+  private async _read(cellId: string): Promise<void> {
+    const { runs, context } = this.subject;
+    const analysis = await this.subject.analysis();
+    if (this._stale.delete(cellId)) {
+      void analysis.forget(cellId);
+    }
+    const cell = cellById(context.model, cellId);
+    if (!cell || !isCodeCellModel(cell) || !this.subject.isPython) {
+      this.store.update(cellId, { ...CLEAN, applied: [], opened: undefined });
       return;
     }
-    const cell = cellById(this._context.model, cellId);
-    if (!cell || !isCodeCellModel(cell) || !this._isPython()) {
-      this.store.update(cellId, { ...CLEAN, applied: [] });
-      return;
-    }
-    const reader =
-      this._readers.get(cellId) ?? new engine.OutputReader(engine.anchorsOf(engine.catalog));
-    this._readers.set(cellId, reader);
-    const outputs = engine.toOutputs(cell.sharedModel.getOutputs());
-    const isRunning = this.runs.isRunning(cellId);
-    const failure = reader.read(outputs, isRunning ? 'running' : 'finished');
-
-    const key = JSON.stringify(failure.map(report => report.messages));
-    if (this._diagnosed.get(cellId) !== key) {
+    const outputs = cell.sharedModel.getOutputs();
+    const isRunning = runs.isRunning(cellId);
+    const known = this._diagnosed.get(cellId);
+    this._diagnosed.set(cellId, known);
+    const failure = await analysis.read(
+      cellId,
+      outputs.flatMap(telling),
+      isRunning ? 'running' : 'finished'
+    );
+    const key = failure + (this._lapses.of(cellId) ?? '');
+    if (this._diagnosed.get(cellId) !== key && !this._stale.has(cellId)) {
       this._diagnosed.set(cellId, key);
-      const verdict = failure.length > 0 ? await this._diagnose(cellId, failure, engine) : CLEAN;
-      if (this._isDisposed || this._readers.get(cellId) !== reader) {
+      const verdict = key ? await this._diagnose(cellId) : CLEAN;
+      if (this.subject.isDisposed || this._stale.has(cellId)) {
         return;
       }
       this.store.update(cellId, this.store.withoutEchoes(cellId, verdict));
     }
-    if (!isRunning && !this.runs.isRunning(cellId)) {
+    if (!isRunning && !runs.isRunning(cellId)) {
       this._settle(
         cellId,
-        outputs.some(output => output.kind === 'error')
+        outputs.some(({ output_type }) => output_type === 'error')
       );
     }
   }
 
-  private async _diagnose(
-    cellId: string,
-    failure: Failure,
-    engine: typeof Engine
-  ): Promise<Verdict> {
-    const parser = await engine.loadParser();
-    const diagnose = (): Verdict => {
-      if (this._isDisposed) {
-        return CLEAN;
-      }
-      const { program, environment } = this._state(engine, parser);
-      const failedCell = program.cells.find(cell => cell.id === cellId);
-      return engine.diagnose(
-        { failure, program, failedCell, environment },
-        engine.catalog,
-        (pitfall, error) => console.error(`Pitstop's check for ${pitfall} failed.`, error)
-      );
-    };
-    const verdict = diagnose();
-    if (verdict.findings.length === 0 || this.probe.isFresh) {
+  /** Where the kernel's answer turns out to differ from its last, every card is worked out again. */
+  private async _diagnose(cellId: string): Promise<Verdict> {
+    const { probe } = this.subject;
+    const analysis = await this.subject.analysis();
+    const diagnose = (): Promise<Verdict> =>
+      analysis.diagnose(this.subject.snapshot(), cellId, this._lapses.of(cellId));
+    const verdict = await diagnose();
+    if (verdict.findings.length === 0 || probe.isFresh) {
       return verdict;
     }
-    const answer = this.probe.refresh().then(() => true);
-    if (await Promise.race([answer, new Promise(resolve => setTimeout(resolve, PROBE_MS))])) {
-      return diagnose();
-    }
-    void answer.then(() => this.probe.isFresh && this.refresh());
-    return verdict;
+    const isFirst = probe.last === undefined;
+    const answer = probe.refresh().then(() => true);
+    const hasAnswered =
+      isFirst &&
+      (await Promise.race([answer, new Promise(resolve => setTimeout(resolve, PROBE_MS))]));
+    return hasAnswered ? diagnose() : verdict;
   }
 
   /** After a run, an applied fix stays on its card only if the cell is still not well. */
@@ -198,38 +189,28 @@ export class Watcher {
     });
   }
 
-  private _cells(): Cell[] {
-    return [...this._context.model.cells].map(cell => ({
-      id: cell.id,
-      isPython: isCodeCellModel(cell) && this._isPython(),
-      source: cell.sharedModel.getSource(),
-      executionCount: isCodeCellModel(cell) ? cell.executionCount : undefined,
-      ranSource: this.runs.ranSource(cell.id)
-    }));
-  }
-
-  private _state(engine: typeof Engine, parser: PythonParser): NotebookState {
-    const program = (this._program = new engine.Program(this._cells(), parser, this._program));
-    try {
-      return { program, environment: engine.parseEnvironment(this.probe.environment) };
-    } catch (error) {
-      console.warn('Pitstop does not understand what the kernel said of itself.', error);
-      return { program, environment: {} };
-    }
-  }
-
-  private _isPython(): boolean {
-    const language = this._context.model.defaultKernelLanguage;
-    return /^$|python|pyspark/i.test(language);
-  }
-
   private readonly _outputs: OutputSignals;
-  private readonly _readers = new Map<string, OutputReader>();
-  /** For each cell, the failure that its card stands for. */
-  private readonly _diagnosed = new Map<string, string>();
+  private readonly _lapses: Lapses;
+  /** For each cell that the worker has read, the failure that its card stands for. */
+  private readonly _diagnosed = new Map<string, string | undefined>();
+  /** The cells whose outputs are no longer those that the worker has read. */
+  private readonly _stale = new Set<string>();
   private readonly _due = new Set<string>();
-  private _program: Program | undefined;
   private _timer: ReturnType<typeof setTimeout> | undefined;
   private _work = Promise.resolve();
-  private _isDisposed = false;
+}
+
+/** What the worker needs of an output. Copying a picture, or all of a tensor dump, would take a frame. */
+function telling(output: IOutput): object[] {
+  const clip = (text: unknown): string => elide(String(text), 200_000);
+  if (output.output_type === 'error') {
+    return [
+      {
+        ...output,
+        evalue: clip(output.evalue),
+        traceback: [output.traceback ?? []].flat().map(clip)
+      }
+    ];
+  }
+  return output.output_type === 'stream' ? [output] : [];
 }

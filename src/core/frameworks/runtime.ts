@@ -1,5 +1,6 @@
 /** What starts TensorFlow's runtime, after which its devices and collective ops are fixed. */
 
+import { lineEnd } from '../cell';
 import { type Edit, UnsafeEdit } from '../edits/edit';
 import { hoist } from '../edits/moves';
 import { callsRunBy, routesTo } from '../python/context';
@@ -65,7 +66,7 @@ export function aheadOfFirstOp(program: Program, calls: readonly Node[]): Edit[]
           call => isOp(call) && !/^list_logical/.test(calleeName(call))
         )
       : callsRunBy(program, each).some(isOp);
-  if (way.some(({ text }) => /^[!%](?:pip|conda)\b/.test(text))) {
+  if (way.some(each => /^[!%]?(?:pip|conda) /.test(restOfLine(each)))) {
     throw new UnsafeEdit('packages are installed in between');
   }
   return hoist(program, moved, target, mustStay);
@@ -89,7 +90,7 @@ function mayStart(program: Program, statement: Node): boolean {
 /** TensorFlow reads its variables, and Horovod's rank picks the device, before the set-up runs. */
 function isSetting(program: Program, statement: Node): boolean {
   return (
-    /^%env /.test(statement.text) ||
+    restOfLine(statement).startsWith('%env ') ||
     (!statement.is('function_definition', 'class_definition', 'decorated_definition') &&
       program.stores.some(
         store => statement.contains(store) && /\benviron\[/.test(store.child('left')?.text ?? '')
@@ -104,4 +105,9 @@ function isSetting(program: Program, statement: Node): boolean {
         )
     )
   );
+}
+
+/** A magic or shell line is a statement of one character. */
+function restOfLine({ cell: { source }, start }: Node): string {
+  return source.slice(start, lineEnd(source, start));
 }

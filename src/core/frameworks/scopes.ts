@@ -20,7 +20,7 @@ import {
   valuesOf
 } from '../python/syntax';
 import { areSame, makersOf } from '../python/values';
-import { isKerasModel, makes } from './keras';
+import { fitCalls, isKerasModel, makes } from './keras';
 import { optimizerSteps, replicaCalls } from './steps';
 import { isInScope, multiWorkerStrategies, scopesAround, strategiesOf } from './strategies';
 
@@ -100,15 +100,26 @@ export function distributedModels(program: Program): Part[][] {
   const onReplicas = replicaCalls(program);
   const stepped = optimizerSteps(program)
     .filter(step => onReplicas.includes(step))
-    .map(step => {
-      const weights = step
-        .find('identifier')
-        .flatMap(name => [name.parent, ...flowOf(program).originsOf(name)])
-        .filter(node => /^trainable_/.test(node?.child('attribute')?.text ?? ''));
-      const owners = weights.map(node => node?.child('object'));
-      return partsOf(program, [receiverOf(step), ...owners].filter(isDefined));
-    });
+    .map(step => partsOf(program, [receiverOf(step) ?? step, ...modelsOf(program, step)]));
   return [...fitted, ...stepped];
+}
+
+/** The calls of `fit` on models that are made under one of these strategies. */
+export function fitCallsUnder(program: Program, makers: readonly Node[]): Node[] {
+  const isUnder = ({ call }: Part): boolean =>
+    scopesAround(program, call).some(scope => scope.makers.some(maker => makers.includes(maker)));
+  return makers.length === 0
+    ? []
+    : fitCalls(program).filter(fit => partsOf(program, [receiverOf(fit) ?? fit]).some(isUnder));
+}
+
+/** The models whose weights an optimizer's step is given. */
+export function modelsOf(program: Program, step: Node): Node[] {
+  return step
+    .find('identifier')
+    .flatMap(name => [name.parent, ...flowOf(program).originsOf(name)])
+    .filter(node => /^trainable_/.test(node?.child('attribute')?.text ?? ''))
+    .flatMap(node => node?.child('object') ?? []);
 }
 
 /** Whether a part has variables from the moment that it is made. */

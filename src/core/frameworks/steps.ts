@@ -17,7 +17,7 @@ import {
   receiverOf
 } from '../python/syntax';
 import { makersOf } from '../python/values';
-import { strategiesOf } from './strategies';
+import { isInScope, strategiesOf } from './strategies';
 
 /** The calls that apply a tape's gradients. */
 export function optimizerSteps(program: Program): Node[] {
@@ -79,6 +79,16 @@ export function trainStepCalls(program: Program): Node[] {
     program.calls.filter(isInTrainStep).flatMap(call => functionAround(call) ?? [])
   );
   return unique(steps.flatMap(step => callsIn(program, step)));
+}
+
+/** Whether a node is in a class of which an object is made in a strategy's scope. */
+export function isInScopedModel(program: Program, node: Node): boolean {
+  const owner = node.enclosing('class_definition');
+  const makesOne = (call: Node): boolean =>
+    flowOf(program)
+      .originsOf(call.child('function') ?? call)
+      .some(origin => origin === owner);
+  return program.calls.some(call => makesOne(call) && isInScope(program, call));
 }
 
 /** The calls that take or apply gradients, in code that has a strategy and never calls its `run`. */

@@ -7,10 +7,17 @@ import type { Node } from './syntax';
 
 /** A whole notebook as Python: its cells in order, and which binding each name refers to. */
 export class Program {
+  /** The program of a log, which needs no parser. */
+  static readonly EMPTY = new Program([], {
+    parse: () => {
+      throw new RangeError('an empty program has no cell to parse');
+    }
+  });
+
   /** `earlier` is a former state of the notebook, whose unchanged cells are not parsed again. */
   constructor(
     readonly cells: readonly Cell[],
-    readonly parser: PythonParser,
+    readonly parser: Pick<PythonParser, 'parse'>,
     earlier?: Program
   ) {
     cells.forEach((cell, index) => {

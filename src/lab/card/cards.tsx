@@ -5,15 +5,19 @@ import type { Location } from '../../core/cell';
 import type { Finding, Sighting } from '../../core/finding';
 import type { Refusal } from '../refusal';
 import type { AppliedFix } from '../store';
+import type { Mark } from '../worker/analysis';
 import { FixRow } from './fix';
 import { describeRun, LineLink, Prose, ProseList, RefusalLine, useServices } from './parts';
 
 /** A pitfall. A harmless one is a single line until it is opened. */
 export function FindingCard({
   finding,
+  mark,
   refusal
 }: {
   finding: Finding;
+  /** The same, where it comes from the source and not from an output. */
+  mark?: Mark;
   refusal?: Refusal;
 }): React.JSX.Element {
   const { actions, trans } = useServices();
@@ -32,7 +36,7 @@ export function FindingCard({
             ? trans.__(
                 'The code holds a remedy already. This cell waits for a re-run. If it fails again:'
               )
-            : trans.__('No rewrite is safe here. By hand:')}
+            : trans.__('What to do by hand:')}
           <ProseList items={steps} />
         </div>
       )}
@@ -54,6 +58,7 @@ export function FindingCard({
         </p>
       )}
       <More finding={finding} />
+      <Dismissals finding={finding} mark={mark} />
     </>
   );
   return (
@@ -62,7 +67,7 @@ export function FindingCard({
       data-severity={severity}
       aria-label={trans.__('Pitstop: %1', finding.title)}
     >
-      {severity === 'notice' ? (
+      {severity === 'notice' && !mark ? (
         <details>
           <summary>
             <Heading finding={finding} />
@@ -162,10 +167,31 @@ function Cascade({ sighting: { cascade } }: { sighting: Sighting }): React.JSX.E
   );
 }
 
+function Dismissals({ finding, mark }: { finding: Finding; mark?: Mark }): React.JSX.Element {
+  const { cellId, actions, trans } = useServices();
+  const button = (label: string, onClick: () => unknown): React.JSX.Element => (
+    <button type="button" className="jp-Pitstop-link" onClick={() => void onClick()}>
+      {label}
+    </button>
+  );
+  return (
+    <p className="jp-Pitstop-row">
+      {mark &&
+        mark.ignore.length > 0 &&
+        button(trans.__('Ignore on this line'), () => actions.ignoreHere(cellId, mark))}
+      {button(trans.__('Ignore in all notebooks'), () => actions.ignoreEverywhere(cellId, finding))}
+      {mark && button(trans.__('Close'), () => actions.close(cellId))}
+    </p>
+  );
+}
+
 function Heading({ finding }: { finding: Finding }): React.JSX.Element {
   return (
     <span className="jp-Pitstop-heading" role="status">
-      <span className="jp-Pitstop-tag">{finding.pitfall}</span> <strong>{finding.title}</strong>
+      <span className="jp-Pitstop-tag">{finding.pitfall}</span>{' '}
+      <strong>
+        <Prose text={finding.title} />
+      </strong>
     </span>
   );
 }
@@ -191,10 +217,14 @@ function More({ finding }: { finding: Finding }): React.JSX.Element {
   return (
     <details className="jp-Pitstop-more">
       <summary>{trans.__('Evidence and background')}</summary>
-      <h4>
-        {wrappers[0] ? trans.__('Evidence, from inside %1', wrappers[0]) : trans.__('Evidence')}
-      </h4>
-      <pre>{evidence}</pre>
+      {evidence && (
+        <>
+          <h4>
+            {wrappers[0] ? trans.__('Evidence, from inside %1', wrappers[0]) : trans.__('Evidence')}
+          </h4>
+          <pre>{evidence}</pre>
+        </>
+      )}
       <h4>{trans.__('Why it happens')}</h4>
       <p>
         <Prose text={explanation} />

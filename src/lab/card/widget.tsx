@@ -18,7 +18,9 @@ export class CardWidget extends ReactWidget {
   }
 
   protected render(): React.JSX.Element {
-    const { findings, applied, unwrapped, refusal } = this._store.get(this._services.cellId);
+    const { findings, applied, unwrapped, opened, refusal } = this._store.get(
+      this._services.cellId
+    );
     const reasonFor = (pitfall: string): Refusal | undefined =>
       refusal?.pitfall === pitfall ? refusal.reason : undefined;
     const open = findings.filter(
@@ -29,6 +31,9 @@ export class CardWidget extends ReactWidget {
         {applied.map(each => (
           <AppliedCard key={each.fix.id} applied={each} refusal={reasonFor(each.finding.pitfall)} />
         ))}
+        {opened && !open.some(({ pitfall }) => pitfall === opened.pitfall) && (
+          <FindingCard finding={opened} mark={opened} refusal={reasonFor(opened.pitfall)} />
+        )}
         {unwrapped && <UnwrappedLine sighting={unwrapped} />}
         {open.map(finding => (
           <FindingCard

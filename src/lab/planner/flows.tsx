@@ -4,8 +4,7 @@ import { Dialog, showDialog, showErrorMessage } from '@jupyterlab/apputils';
 import { NotebookModel } from '@jupyterlab/notebook';
 import * as React from 'react';
 import { firstFree } from '../../core/text';
-import { type Conversion, convert, type Wish } from '../../planner/convert/convert';
-import { rehearse } from '../../planner/convert/rehearse';
+import { type Conversion, type Wish } from '../../planner/convert/convert';
 import { Diff } from '../card/diff';
 import { CardContext, type CardServices, ProseList } from '../card/parts';
 import { applyChanges, checkChanges, undoChanges } from '../notebook-edits';
@@ -23,7 +22,8 @@ export async function offerConversion(
   session.set({ refused: undefined, refusal: undefined });
   try {
     const wish = await wishFor(session, choice);
-    const conversion = convert(await session.request(), wish);
+    const analysis = await session.watcher.subject.analysis();
+    const conversion = await analysis.convert(session.snapshot(), wish);
     if ('reason' in conversion) {
       return session.set({ refused: conversion });
     }
@@ -129,8 +129,9 @@ export async function offerRehearsal(
   { trans }: CardServices
 ): Promise<void> {
   session.set({ refused: undefined, refusal: undefined });
-  const request = await session.request();
-  const code = rehearse(request, { ...choice, name: '', takenNames: [] });
+  const analysis = await session.watcher.subject.analysis();
+  const snapshot = session.snapshot();
+  const code = await analysis.rehearse(snapshot, { ...choice, name: '', takenNames: [] });
   if ('reason' in code) {
     return session.set({ refused: code });
   }
@@ -149,7 +150,11 @@ export async function offerRehearsal(
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Rehearse') })]
   });
   if (button.accept) {
-    const rehearsal = new Rehearsal(request, code, () => session.set({}));
+    const rehearsal = new Rehearsal(
+      code,
+      output => analysis.diagnoseRehearsal(snapshot, code, output),
+      () => session.set({})
+    );
     session.set({ rehearsal });
     await rehearsal.run(
       session.app.serviceManager.sessions,

@@ -1,7 +1,6 @@
 import type { KernelMessage, Session } from '@jupyterlab/services';
-import { diagnoseRehearsal } from '../../planner/convert/rehearsal-report';
 import type { Rehearsal as Code } from '../../planner/convert/rehearse';
-import type { Remark, Request } from '../../planner/plan';
+import type { Remark } from '../../planner/plan';
 
 /** Only the end of a long output is kept. */
 const OUTPUT_LIMIT = 200_000;
@@ -9,8 +8,8 @@ const OUTPUT_LIMIT = 200_000;
 /** One run of a rehearsal, in a kernel of its own that is shut down afterwards. */
 export class Rehearsal {
   constructor(
-    private readonly _request: Request,
     private readonly _code: Code,
+    private readonly _diagnose: (output: string) => Promise<Remark | undefined>,
     private readonly _onChange: () => void
   ) {}
 
@@ -46,7 +45,7 @@ export class Rehearsal {
       this.state = hasPassed ? 'passed' : 'failed';
       this.diagnosis = hasPassed
         ? undefined
-        : diagnoseRehearsal(this._request, this._code, this.output);
+        : await this._diagnose(this.output).catch(() => undefined);
     }
     await this._stop();
   }

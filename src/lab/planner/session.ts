@@ -1,24 +1,16 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type ISignal, Signal } from '@lumino/signaling';
-import type { Environment } from '../../core/environment/environment';
-import { catalog } from '../../pitfalls';
 import type { Conversion, Refused, Wish } from '../../planner/convert/convert';
 import type { Strategy } from '../../planner/model/training';
-import { type Option, rank, type Ranking, type Request, STRATEGIES } from '../../planner/plan';
+import { type Option, type Ranking, STRATEGIES } from '../../planner/plan';
 import type { Actions } from '../actions';
 import { areUndone } from '../notebook-edits';
 import type { Refusal } from '../refusal';
 import type { Watcher } from '../watcher';
+import type { Snapshot } from '../worker/analysis';
+import type { Overrides } from '../worker/overrides';
 import type { Rehearsal } from './rehearsal';
-
-/** What the user has set in the place of what was detected. */
-export interface Overrides {
-  gpus?: number;
-  memoryGiB?: number;
-  nodes?: number;
-  millions?: number;
-}
 
 export interface PlanState {
   ranking?: Ranking;
@@ -81,28 +73,21 @@ export class Session {
     void this.refresh();
   }
 
-  async request(): Promise<Request> {
-    const { program, environment } = await this.watcher.state();
-    const { millions } = this._state.overrides;
-    return {
-      program,
-      catalog,
-      environment: withOverrides(environment, this._state.overrides),
-      parameters: millions && millions * 1e6
-    };
+  snapshot(): Snapshot {
+    return { ...this.watcher.subject.snapshot(), overrides: this._state.overrides };
   }
 
   /** Plans with what is known now, and once more when the kernel has answered. */
   async refresh(): Promise<void> {
     try {
-      const request = await this.request();
+      const ranking = await (await this.watcher.subject.analysis()).rank(this.snapshot());
       if (this.panel.isDisposed) {
         return;
       }
-      const { probe } = this.watcher;
+      const { probe } = this.watcher.subject;
       const kernel = this.panel.sessionContext.session?.kernel;
       const { applied } = this._state;
-      const ranking = rank(request);
+
       const needsKernel = ranking.observations.some(({ label }) => label === 'Framework');
       this.set({
         ranking,
@@ -119,6 +104,9 @@ export class Session {
         await (probe.isFresh ? this.refresh() : undefined);
       }
     } catch (error) {
+      if (this.watcher.subject.isDisposed) {
+        return;
+      }
       console.error('Pitstop could not plan.', error);
       this.set({ error: String(error) });
     }
@@ -132,28 +120,4 @@ export class Session {
   private _state: PlanState = { overrides: {}, batch: 'same' };
   private _isAsking = false;
   private readonly _changed = new Signal<this, void>(this);
-}
-
-/** Hardware that the user states is another machine, so this kernel's list of visible GPUs is void. */
-function withOverrides(
-  environment: Environment,
-  { gpus, memoryGiB, nodes }: Overrides
-): Environment {
-  const found = environment.gpus ?? undefined;
-  const cards =
-    gpus === undefined
-      ? found
-      : Array.from({ length: gpus }, () => ({ name: 'GPU', memoryMiB: found?.[0]?.memoryMiB }));
-  const variables = Object.entries(environment.variables ?? {}).filter(
-    ([name]) => gpus === undefined || !name.endsWith('_VISIBLE_DEVICES')
-  );
-  return {
-    ...environment,
-    nodes: nodes ?? environment.nodes,
-    gpus: cards?.map(card => ({
-      ...card,
-      memoryMiB: memoryGiB ? memoryGiB * 1024 : card.memoryMiB
-    })),
-    variables: Object.fromEntries(variables)
-  };
 }

@@ -4,7 +4,8 @@ import { Prose, useServices } from '../card/parts';
 import { Controls, Outcome } from './controls';
 import { FigureTable, MemoryBar } from './figures';
 import { RemarkText } from './remark';
-import type { Overrides, Session } from './session';
+import type { Overrides } from '../worker/overrides';
+import type { Session } from './session';
 
 export function PlanView({ session }: { session: Session }): React.JSX.Element {
   const { trans } = useServices();

@@ -5,6 +5,7 @@ import * as React from 'react';
 import { Actions } from '../actions';
 import { CardContext } from '../card/parts';
 import type { Watcher } from '../watcher';
+import { FindingList } from './findings';
 import { Session } from './session';
 import type { SidebarOptions } from './sidebar';
 import { PlanView } from './view';
@@ -35,6 +36,8 @@ export class PlannerWidget extends ReactWidget {
       Signal.disconnectReceiver(this._receiver);
       this._session = session;
       session?.changed.connect(() => this.update(), this._receiver);
+      watcher?.store.changed.connect(() => this.update(), this._receiver);
+      watcher?.checker.changed.connect(() => this.update(), this._receiver);
       panel?.context.model.contentChanged.connect(() => this._refreshSoon(), this._receiver);
       panel?.sessionContext.statusChanged.connect(() => this._refreshSoon(), this._receiver);
       panel?.sessionContext.kernelChanged.connect(() => this._refreshSoon(), this._receiver);
@@ -64,8 +67,10 @@ export class PlannerWidget extends ReactWidget {
         </p>
       );
     }
+    const findings = this._options.pitstop.findingsOf(session.panel);
     return (
       <CardContext.Provider value={{ cellId: '', actions: session.actions, trans }}>
+        {findings && <FindingList findings={findings} />}
         <PlanView key={session.panel.id} session={session} />
       </CardContext.Provider>
     );

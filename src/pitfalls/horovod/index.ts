@@ -2,8 +2,9 @@ import type { Pitfall } from '../../core/pitfall';
 import { allreduceBypassed } from './allreduce-bypassed';
 import { controllerNotBuilt } from './controller-not-built';
 import { extensionNotBuilt } from './extension-not-built';
-import { horovod } from './index';
+import { gradientsNotAveraged } from './gradients-not-averaged';
 import { horovodKeras3 } from './keras-3';
+import { noBroadcast } from './no-broadcast';
 import { notInitialized } from './not-initialized';
 import { optimizerRefused } from './optimizer-refused';
 import { rankExited } from './rank-exited';
@@ -15,8 +16,9 @@ export const horovod: Pitfall[] = [
   allreduceBypassed,
   controllerNotBuilt,
   extensionNotBuilt,
-  horovod,
+  gradientsNotAveraged,
   horovodKeras3,
+  noBroadcast,
   notInitialized,
   optimizerRefused,
   rankExited,

@@ -7,8 +7,10 @@ import {
   keras3Replication,
   kerasGeneration
 } from '../../core/frameworks/keras';
-import { strategiesOf } from '../../core/frameworks/strategies';
-import type { Incident, Pitfall } from '../../core/pitfall';
+import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { sendsOf } from '../../core/frameworks/shipping';
+import { multiWorkerStrategies, strategiesOf, workersOf } from '../../core/frameworks/strategies';
+import { beforeRunning, type Incident, type Pitfall } from '../../core/pitfall';
 import { functionAround } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 import { type Facts, isAdapted, mirrored, reduceAdapter } from './multiworker-fit.fixes';
@@ -22,6 +24,12 @@ const WHOLE_BATCH = /^ValueError: Attempt to convert a value \([^]{0,500}?PerRep
 const SCALAR_METRIC = /Invalid reduction dimension 0 for input with 0 dimensions/;
 const KERAS_3 = /\/keras\/src\/(?:backend\/tensorflow\/trainer|utils\/traceback_utils)\.py/;
 const MULTI_WORKER = ['MultiWorkerMirroredStrategy', 'CollectiveAllReduceStrategy'];
+const FAILS = 'On Keras 3, `fit` fails under MultiWorkerMirroredStrategy, whatever its input.';
+const STEPS = [
+  'Use Keras 2 on every worker: `pip install tf-keras`, write `import tf_keras as keras`, and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.',
+  'Or train with your own loop over `strategy.run`, which works on Keras 3.5 and later.',
+  'Or, on one machine, use `MirroredStrategy`.'
+];
 
 export const multiworkerFit: Pitfall<Facts> = {
   id: 'keras-multiworker-fit',
@@ -66,10 +74,22 @@ export const multiworkerFit: Pitfall<Facts> = {
       ...(versionOf(environment, 'tf-keras') === null ? [] : ['tf-keras'])
     ];
     return {
-      cause: 'On Keras 3, `fit` fails under MultiWorkerMirroredStrategy, whatever its input.',
+      cause: FAILS,
       at,
       remedies
     };
+  },
+
+  check({ program, environment }) {
+    const makers = multiWorkerStrategies(program);
+    const [call] = fitCallsUnder(program, makers);
+    // Without a cluster the strategy has one replica, and works.
+    const hasCluster = (workersOf(program) ?? 0) > 1 || sendsOf(program).length > 0;
+    if (!call || !hasCluster || kerasGeneration(program, environment) !== 3 || isAdapted(program)) {
+      return [];
+    }
+    const replication = replicationOf(beforeRunning(program, environment));
+    return [{ cause: FAILS, at: call.child('function'), call, makers, replication, steps: STEPS }];
   },
 
   inspect: ({ program, environment }) => ({
@@ -117,11 +137,7 @@ export const multiworkerFit: Pitfall<Facts> = {
       replication:
         isBatch || isAtLeast(environment, 'keras', '3.5') ? replicationOf(incident) : undefined,
       isMended: isAdapted(program) || isOnOneNode || keras3Imports(program).areAllLegacy,
-      steps: [
-        'Use Keras 2 on every worker: `pip install tf-keras`, write `import tf_keras as keras`, and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.',
-        'Or train with your own loop over `strategy.run`, which works on Keras 3.5 and later.',
-        'Or, on one machine, use `MirroredStrategy`.'
-      ]
+      steps: STEPS
     };
   }
 };

@@ -6,6 +6,8 @@ import { refersTo } from '../../core/python/imports';
 import { definedName, methodsOf } from '../../core/python/syntax';
 import { reachable } from '../../core/collections';
 import { quoted } from '../../core/text';
+import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { strategiesOf, replicasOf } from '../../core/frameworks/strategies';
 
 export const pydatasetViews: Pitfall = {
   id: 'keras-pydataset-views',
@@ -21,6 +23,30 @@ export const pydatasetViews: Pitfall = {
   links: [],
 
   remedies: [],
+
+  check({ program, environment }) {
+    const makers = strategiesOf(program, 'MirroredStrategy');
+    const isAffected =
+      kerasGeneration(program, environment) === 3 &&
+      isAtLeast(environment, 'keras', '3.16') === false;
+    const isFitted =
+      isAffected &&
+      (replicasOf(program, makers, environment) ?? 0) > 1 &&
+      fitCallsUnder(program, makers).length > 0;
+    const sight = isFitted
+      ? this.foresee?.({ program, environment, strategy: 'mirrored' })
+      : undefined;
+    return sight
+      ? [
+          {
+            ...sight,
+            steps: [
+              'Return copies from `__getitem__`, or upgrade to Keras 3.16 and TensorFlow 2.22.'
+            ]
+          }
+        ]
+      : [];
+  },
 
   foresee({ program, environment, strategy }) {
     if (

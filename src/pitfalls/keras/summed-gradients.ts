@@ -1,5 +1,7 @@
-import { isAtLeast } from '../../core/environment/environment';
+import { isAtLeast, type Environment } from '../../core/environment/environment';
 import { fitCalls, keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
+import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { strategiesOf, replicasOf } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 
 export const summedGradients: Pitfall = {
@@ -17,6 +19,17 @@ export const summedGradients: Pitfall = {
 
   remedies: [],
 
+  check({ program, environment }) {
+    const makers = strategiesOf(program, 'MirroredStrategy');
+    const [at] =
+      (replicasOf(program, makers, environment) ?? 0) > 1 ? fitCallsUnder(program, makers) : [];
+    const isEarly =
+      kerasGeneration(program, environment) === 3 &&
+      isAtLeast(environment, 'keras', '3.8') === false;
+    const steps = ['Upgrade to Keras 3.8 or later, or use tf-keras.'];
+    return at && isEarly ? [{ cause: causeFor(environment), at: at.child('function'), steps }] : [];
+  },
+
   foresee({ program, environment, strategy }) {
     const [at] = fitCalls(program);
     const isReplicated = strategy === 'mirrored' || strategy === 'multiworker';
@@ -28,9 +41,13 @@ export const summedGradients: Pitfall = {
     ) {
       return undefined;
     }
-    const cause =
-      keras3Replication(environment)?.cost.trim() ??
-      "Before Keras 3.5 the replicas' weights drift apart. Upgrade to Keras 3.8 or later first.";
-    return { cause, at, remedies: [] };
+    return { cause: causeFor(environment), at, remedies: [] };
   }
 };
+
+function causeFor(environment: Environment): string {
+  return (
+    keras3Replication(environment)?.cost.trim() ??
+    "Before Keras 3.5 the replicas' weights drift apart. Upgrade to Keras 3.8 or later first."
+  );
+}

@@ -32,7 +32,7 @@ export const shardByData: Remedy<ShardFacts> = {
   name: 'shard-by-data',
   title: 'Shard by rows, not by files',
   givesUpNothing: true,
-  plan({ datasets }, { program }) {
+  plan({ datasets }, { program, message }) {
     const [first] = datasets;
     if (!first) {
       return undefined;
@@ -57,6 +57,8 @@ export const shardByData: Remedy<ShardFacts> = {
       datasets.some(dataset => unseededShuffles(program, dataset).length > 0);
     return {
       edits: [...helper.edits, ...datasets.flatMap(node => wrap(node, `${helper.name}(`, ')'))],
+      // The workers that did get a file still wait for the one that failed.
+      restart: message.exception !== undefined,
       effect: isUnseeded ? 'changes-results' : 'keeps-results',
       cost: `Every worker reads all of the data.${isUnseeded ? ' Give `shuffle` a seed too, or the workers will miss rows.' : ''}`
     };

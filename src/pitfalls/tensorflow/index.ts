@@ -3,13 +3,14 @@ import { autoshardFallback } from './autoshard-fallback';
 import { autoshardTooFewFiles } from './autoshard-too-few-files';
 import { collectiveOpsStartup } from './collective-ops-startup';
 import { collectiveUnknownShape } from './collective-unknown-shape';
+import { configAfterStrategy } from './config-after-strategy';
 import { configInvalid } from './config-invalid';
 import { daisyChainWhileLoop } from './daisy-chain-while-loop';
 import { devicesAlreadyInitialized } from './devices-already-initialized';
 import { emptyReplicaBatch } from './empty-replica-batch';
 import { grpcPortInUse } from './grpc-port-in-use';
-import { tensorflow } from './index';
 import { jitCompile } from './jit-compile';
+import { lossNotScaled } from './loss-not-scaled';
 import { lossReduction } from './loss-reduction';
 import { mergeCallNested } from './merge-call-nested';
 import { mixedStrategies } from './mixed-strategies';
@@ -19,8 +20,10 @@ import { perReplicaNotReduced } from './perreplica-not-reduced';
 import { sessionWaiting } from './session-waiting';
 import { statefulRnn } from './stateful-rnn';
 import { stepOutsideRun } from './step-outside-run';
+import { unseededShuffle } from './unseeded-shuffle';
 import { variableAggregation } from './variable-aggregation';
 import { variableOutsideScope } from './variable-outside-scope';
+import { waitingForWorkers } from './waiting-for-workers';
 import { workerExited } from './worker-exited';
 
 export const tensorflow: Pitfall[] = [
@@ -28,13 +31,14 @@ export const tensorflow: Pitfall[] = [
   autoshardTooFewFiles,
   collectiveOpsStartup,
   collectiveUnknownShape,
+  configAfterStrategy,
   configInvalid,
   daisyChainWhileLoop,
   devicesAlreadyInitialized,
   emptyReplicaBatch,
   grpcPortInUse,
-  tensorflow,
   jitCompile,
+  lossNotScaled,
   lossReduction,
   mergeCallNested,
   mixedStrategies,
@@ -44,7 +48,9 @@ export const tensorflow: Pitfall[] = [
   sessionWaiting,
   statefulRnn,
   stepOutsideRun,
+  unseededShuffle,
   variableAggregation,
   variableOutsideScope,
+  waitingForWorkers,
   workerExited
 ];

@@ -1,21 +1,24 @@
 import { unique } from '../../core/collections';
 import { removeLines } from '../../core/edits/moves';
+import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
+import { kerasGeneration } from '../../core/frameworks/keras';
 import {
+  isInScopedModel,
   isInTrainStep,
   optimizerSteps,
   stepsRunBy,
   strategyRuns,
   tracerOf
 } from '../../core/frameworks/steps';
-import { isInScope, kindOf, strategiesOf } from '../../core/frameworks/strategies';
+import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsIn, conditionsAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
-import { argument, classOf, definedName, type Node } from '../../core/python/syntax';
+import { argument, definedName, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 
 // `distribute/mirrored_run.py`. The advice after it differs from version to version.
@@ -67,9 +70,17 @@ export const mergeCallNested: Pitfall<Facts> = {
     };
   },
 
-  check({ program }) {
+  check({ program, environment }) {
     const isReplicated = strategiesOf(program).some(call => /Mirrored/.test(kindOf(program, call)));
-    return isReplicated ? nestedTracers(program, false).map(tracer => factsOf([tracer])) : [];
+    // Keras 3.16 takes a decorated `train_step`.
+    const refusesTrainStep =
+      kerasGeneration(program, environment) === 2 ||
+      isAtLeast(environment, 'keras', '3.16') === false;
+    return (isReplicated ? nestedTracers(program, false) : [])
+      .filter(
+        tracer => refusesTrainStep || !isInTrainStep(ownerOf(tracer)?.child('body') ?? tracer)
+      )
+      .map(tracer => factsOf([tracer]));
   },
 
   remedies: [
@@ -88,11 +99,9 @@ export const mergeCallNested: Pitfall<Facts> = {
 
 function nestedTracers(program: Program, withSteps: boolean): Node[] {
   const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
-  const isDistributed = (method: Node): boolean =>
-    callsMaking(program, classOf(method)).some(call => isInScope(program, call));
   const trainSteps = program
     .find('function_definition')
-    .filter(each => isInTrainStep(each.child('body') ?? each) && isDistributed(each));
+    .filter(each => isInTrainStep(each.child('body') ?? each) && isInScopedModel(program, each));
   const called = [...steps, ...trainSteps]
     .flatMap(step => callsIn(program, step))
     .flatMap(call => flowOf(program).targetsOf(call));
@@ -102,18 +111,12 @@ function nestedTracers(program: Program, withSteps: boolean): Node[] {
     .flatMap(each => tracerOf(program, each) ?? []);
 }
 
-function callsMaking(program: Program, definition?: Node): Node[] {
-  return program.calls.filter(
-    call =>
-      definition &&
-      flowOf(program)
-        .originsOf(call.child('function') ?? call)
-        .includes(definition)
-  );
+function ownerOf(tracer: Node): Node | undefined {
+  return tracer.enclosing('decorated_definition')?.child('definition');
 }
 
 function factsOf(tracers: Node[]): Facts {
-  const owner = tracers[0]?.enclosing('decorated_definition')?.child('definition');
+  const owner = tracers[0] && ownerOf(tracers[0]);
   return {
     cause: owner
       ? `${quoted(definedName(owner))} applies gradients, and is a \`tf.function\` of its own within the replicas' step.`

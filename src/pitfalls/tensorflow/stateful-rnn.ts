@@ -1,9 +1,14 @@
 import { agreed } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
-import { batchDeclarations, kerasGeneration, statefulLayers } from '../../core/frameworks/keras';
+import {
+  batchDeclarations,
+  dataBatches,
+  kerasGeneration,
+  statefulLayers
+} from '../../core/frameworks/keras';
 import { numberOf } from '../../core/python/values';
-import { kindOf } from '../../core/frameworks/strategies';
-import type { Incident, Pitfall } from '../../core/pitfall';
+import { isInScope, kindOf } from '../../core/frameworks/strategies';
+import { beforeRunning, type Incident, type Pitfall } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 import { type Facts, oneDevice, perReplicaBatch, stateless } from './stateful-rnn.fixes';
@@ -57,6 +62,25 @@ export const statefulRnn: Pitfall<Facts> = {
 
   diagnose: incident =>
     REFUSED.test(incident.message.text) ? refusedByKeras2(incident) : splitOnKeras3(incident),
+
+  check({ program, environment }) {
+    const keras = kerasGeneration(program, environment);
+    if (!keras || !statefulLayers(program).some(layer => isInScope(program, layer))) {
+      return [];
+    }
+    const incident = beforeRunning(program, environment);
+    if (keras === 2) {
+      return [refusedByKeras2(incident)].filter(({ model }) => model.makers.length > 0);
+    }
+    const model = readStatefulModel(incident, 3);
+    const [whole] = model.wholeBatches;
+    const isWhole = dataBatches(program).some(size => numberOf(program, size) === model.batch);
+    const { layer, strategy } = namesIn(model, incident);
+    const cause = `${layer} keeps state for a batch of ${model.batch}, which ${strategy} splits among ${model.replicas} replicas.`;
+    return whole && model.batch && isWhole && (model.replicas ?? 0) > 1
+      ? [{ model, cause, at: whole.size, notes: whyNotSplit(model), steps: stepsFor(model) }]
+      : [];
+  },
 
   foresee({ program, environment, strategy }) {
     const [layer] = statefulLayers(program);

@@ -1,23 +1,18 @@
 /** Makes a hand-written step's gradients add up to those of one device. */
 
-import { reachable, unique } from '../../core/collections';
+import { unique } from '../../core/collections';
 import { type Edit, wrap } from '../../core/edits/edit';
-import { replace, setArgument } from '../../core/edits/expressions';
-import { freshName, insertAfter, provideFunction } from '../../core/edits/statements';
+import { setArgument } from '../../core/edits/expressions';
+import { provideFunction } from '../../core/edits/statements';
 import { LOSS_OBJECT } from '../../core/frameworks/keras';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import {
-  argument,
-  calleeName,
-  isDottedName,
-  type Node,
-  receiverOf
-} from '../../core/python/syntax';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { optimizerSteps } from '../../core/frameworks/steps';
 import { python, refuse } from './recipe';
+import { termsOf, isShared, isMean, dividedLoss } from '../../core/frameworks/losses';
 
 /** A call of `tape.gradient`, and how its loss is reduced over the batch. */
 export interface Gradient {
@@ -40,20 +35,14 @@ export function gradientsOf(program: Program): Gradient[] {
     if (!loss || calls.length > 1) {
       refuse('the gradients do not come from one `tape.gradient` of one loss', step);
     }
-    const terms = reachable([loss], node =>
-      node.is('binary_operator', 'unary_operator') ? node.children : flow.originsOf(node)
-    ).filter(node => node.is('call'));
+    const terms = termsOf(program, loss);
     const objects = terms
       .flatMap(term => flow.originsOf(term.child('function') ?? term))
       .filter(origin => isCallOf(program, origin, LOSS_OBJECT) && !argument(origin, 'reduction'));
-    const names = terms.map(calleeName);
-    if (names.some(name => /^(?:compute_average_loss|compute_loss|compiled_loss)$/.test(name))) {
+    if (terms.some(isShared)) {
       return [{ call, loss, reduction: 'shared', objects: [] }];
     }
-    if (
-      objects.length === 0 &&
-      !terms.some(term => /^(?:reduce_)?mean$/.test(calleeName(term)) && !argument(term, 'axis', 1))
-    ) {
+    if (objects.length === 0 && !terms.some(isMean)) {
       refuse(
         'it is not clear that this loss is a mean over the batch, so it cannot be scaled',
         loss
@@ -68,25 +57,7 @@ export function lossScalingEdits(program: Program, tf: string): Edit[] {
   const means = gradientsOf(program).filter(({ reduction }) => reduction === 'mean');
   const objects = unique(means.flatMap(gradient => gradient.objects));
 
-  const edits = means.flatMap(({ call, loss }) => {
-    const [tape] = program.bindingsOf(receiverOf(call) ?? call);
-    const last = tape?.node.enclosing('with_statement')?.child('body')?.children.at(-1);
-    const isTaped =
-      last && program.bindingsOf(loss).every(({ node }) => last.parent?.contains(node));
-    if (!last || !isDottedName(loss) || !isTaped || last.parent?.contains(call)) {
-      refuse(
-        'the loss must have a name, and be computed under the tape before its gradient is taken',
-        loss
-      );
-    }
-    const share = freshName(program, `replica_${loss.text.replace(/\./g, '_')}`);
-    return [
-      insertAfter(last, [
-        `${share} = ${loss.text} / ${tf}.distribute.get_strategy().num_replicas_in_sync`
-      ]),
-      ...replace(program, loss, share)
-    ];
-  });
+  const edits = means.flatMap(({ call, loss }) => dividedLoss(program, call, loss, tf));
   if (objects.length === 0) {
     return edits;
   }

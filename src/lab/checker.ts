@@ -1,0 +1,83 @@
+import { type ISignal, Signal } from '@lumino/signaling';
+import { mentionsFramework } from '../core/relevance';
+import type { Subject } from './subject';
+import type { Mark, Snapshot } from './worker/analysis';
+
+/** How long typing must pause before the checks follow it. */
+const PAUSE_MS = 300;
+
+/** Keeps the findings in one notebook's source up to date as it is edited. */
+export class Checker {
+  constructor(private readonly _subject: Subject) {
+    const { context, preferences, probe } = _subject;
+    context.model.contentChanged.connect(this._checkSoon, this);
+    context.sessionContext.kernelChanged.connect(this.refresh, this);
+    preferences.changed.connect(this.refresh, this);
+    probe.changed.connect(this.refresh, this);
+    this._checkSoon();
+  }
+
+  get changed(): ISignal<this, void> {
+    return this._changed;
+  }
+
+  get marks(): readonly Mark[] {
+    return this._marks;
+  }
+
+  /** Checks now, whether or not the source has changed. */
+  refresh(): void {
+    this._checked = undefined;
+    void this._check();
+  }
+
+  dispose(): void {
+    clearTimeout(this._timer);
+    Signal.clearData(this);
+  }
+
+  private _checkSoon(): void {
+    clearTimeout(this._timer);
+    this._timer = setTimeout(() => void this._check(), PAUSE_MS);
+  }
+
+  private async _check(): Promise<void> {
+    const { preferences, probe, isDisposed } = this._subject;
+    const snapshot = isDisposed ? undefined : this._subject.snapshot();
+    if (!snapshot || (this._checked && hasSameCode(snapshot, this._checked))) {
+      return;
+    }
+    this._checked = snapshot;
+    const isWanted =
+      preferences.values.checkWhileTyping &&
+      snapshot.cells.some(({ isPython, source }) => isPython && mentionsFramework(source));
+    if (isWanted && !probe.knowsMachine) {
+      void probe.refreshMachine();
+    }
+    try {
+      const marks = isWanted ? await (await this._subject.analysis()).check(snapshot) : [];
+      if (this._checked === snapshot && marks.length + this._marks.length > 0) {
+        this._marks = marks;
+        this._changed.emit();
+      }
+    } catch (error) {
+      if (!this._subject.isDisposed) {
+        console.error('Pitstop could not check the notebook.', error);
+      }
+    }
+  }
+
+  private _marks: readonly Mark[] = [];
+  private _checked: Snapshot | undefined;
+  private _timer: ReturnType<typeof setTimeout> | undefined;
+  private readonly _changed = new Signal<this, void>(this);
+}
+
+function hasSameCode({ cells }: Snapshot, { cells: others }: Snapshot): boolean {
+  return (
+    cells.length === others.length &&
+    cells.every(
+      ({ id, source }, index) => id === others[index]?.id && source === others[index].source
+    )
+  );
+}

@@ -1,0 +1,57 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { ICommandPalette } from '@jupyterlab/apputils';
+import type { INotebookTracker } from '@jupyterlab/notebook';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { Pitstop } from './pitstop';
+import type { Sidebar } from './planner/sidebar';
+import type { Findings } from './findings';
+
+export const CommandIDs = {
+  openPlanner: 'jupyterlab-pitstop:open-planner',
+  nextFinding: 'jupyterlab-pitstop:next-finding',
+  applyFix: 'jupyterlab-pitstop:apply-fix',
+  fixAll: 'jupyterlab-pitstop:fix-all'
+};
+
+interface Parts {
+  app: JupyterFrontEnd;
+  tracker: INotebookTracker;
+  pitstop: Pitstop;
+  sidebar: Sidebar;
+  palette: ICommandPalette | null;
+  trans: TranslationBundle;
+}
+
+export function addCommands({ app, tracker, pitstop, sidebar, palette, trans }: Parts): void {
+  app.commands.addCommand(CommandIDs.openPlanner, {
+    label: trans.__('Plan Distributed Training'),
+    describedBy: { args: { type: 'object', properties: { strategy: { type: 'string' } } } },
+    execute: ({ strategy }) => {
+      app.shell.activateById(sidebar.id);
+      return sidebar.select(typeof strategy === 'string' ? strategy : undefined);
+    }
+  });
+
+  const current = (): Findings | undefined =>
+    tracker.currentWidget ? pitstop.findingsOf(tracker.currentWidget) : undefined;
+  const add = (id: string, label: string, act: (findings: Findings) => unknown): void => {
+    app.commands.addCommand(id, {
+      label,
+      describedBy: { args: { type: 'object', properties: {} } },
+      isEnabled: () => (current()?.all().length ?? 0) > 0,
+      execute: () => {
+        const findings = current();
+        return findings && act(findings);
+      }
+    });
+  };
+  add(CommandIDs.nextFinding, trans.__('Go to Next Finding'), findings => findings.next());
+  add(CommandIDs.applyFix, trans.__("Apply the Finding's Best Fix"), findings =>
+    findings.applyBest()
+  );
+  add(CommandIDs.fixAll, trans.__('Apply All Automatic Fixes'), findings => findings.fixAll());
+
+  for (const command of Object.values(CommandIDs)) {
+    palette?.addItem({ command, category: trans.__('Pitstop') });
+  }
+}

@@ -1,0 +1,44 @@
+import * as React from 'react';
+import { Prose, useServices } from '../card/parts';
+import type { Findings } from '../findings';
+
+/** The notebook's findings, from its outputs and from its source. */
+export function FindingList({ findings }: { findings: Findings }): React.JSX.Element | null {
+  const { actions, trans } = useServices();
+  const all = findings.all();
+  const automatic = all.filter(({ finding }) => finding.fixes.some(fix => fix.automatic));
+  return all.length === 0 ? null : (
+    <section className="jp-Pitstop-findings" aria-label={trans.__('Findings')}>
+      <h3>{trans.__('Findings')}</h3>
+      <ul>
+        {all.map((entry, index) => {
+          const { location, severity, title } = entry.finding;
+          const cell = actions.numberOf(location?.cellId ?? entry.cellId);
+          return (
+            <li key={index} data-severity={severity}>
+              <button
+                type="button"
+                className="jp-Pitstop-link"
+                onClick={() => void findings.show(entry)}
+              >
+                {location
+                  ? trans.__('Cell %1, line %2', cell, location.line)
+                  : trans.__('Cell %1', cell)}
+              </button>{' '}
+              <Prose text={title} />
+            </li>
+          );
+        })}
+      </ul>
+      {automatic.length > 0 && (
+        <button
+          type="button"
+          className="jp-Pitstop-button jp-Pitstop-primary"
+          onClick={() => void findings.fixAll()}
+        >
+          {trans._n('Apply %1 automatic fix', 'Apply %1 automatic fixes', automatic.length)}
+        </button>
+      )}
+    </section>
+  );
+}

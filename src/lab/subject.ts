@@ -1,0 +1,65 @@
+import { isCodeCellModel } from '@jupyterlab/cells';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { Remote } from 'comlink';
+import { KernelProbe } from './kernel-probe';
+import type { Preferences } from './preferences';
+import { Runs } from './runs';
+import type { Analysis, Snapshot } from './worker/analysis';
+
+/** One open notebook as the analysis sees it: its cells, its runs and its kernel. */
+export class Subject {
+  constructor(
+    readonly context: NotebookPanel['context'],
+    readonly preferences: Preferences
+  ) {
+    this.runs = new Runs(context.model, context.sessionContext);
+    this.probe = new KernelProbe(context.sessionContext);
+  }
+
+  readonly runs: Runs;
+  readonly probe: KernelProbe;
+
+  get isDisposed(): boolean {
+    return this._isDisposed;
+  }
+
+  get isPython(): boolean {
+    return /^$|python|pyspark/i.test(this.context.model.defaultKernelLanguage);
+  }
+
+  snapshot(): Snapshot {
+    const { isPython } = this;
+    const { ignore, enable } = this.preferences.values;
+    const cells = [...this.context.model.cells].map(cell => {
+      const isCode = isCodeCellModel(cell);
+      return {
+        id: cell.id,
+        isPython: isCode && isPython,
+        source: isCode ? cell.sharedModel.getSource() : '',
+        executionCount: isCode ? cell.executionCount : undefined,
+        ranSource: this.runs.ranSource(cell.id)
+      };
+    });
+    return { cells, environment: this.probe.environment, policy: { ignore, enable } };
+  }
+
+  /** The notebook's part of the worker, which is started when it is first asked for. */
+  analysis(): Promise<Remote<Analysis>> {
+    return (this._analysis ??= import('./worker/client')
+      .then(({ openAnalysis }) => openAnalysis())
+      .catch((error: unknown) => {
+        this._analysis = undefined;
+        throw error;
+      }));
+  }
+
+  dispose(): void {
+    this._isDisposed = true;
+    this.runs.dispose();
+    this.probe.dispose();
+    void this._analysis?.then(async each => (await import('./worker/client')).closeAnalysis(each));
+  }
+
+  private _analysis: Promise<Remote<Analysis>> | undefined;
+  private _isDisposed = false;
+}

@@ -1,0 +1,181 @@
+import { type Cell, lineSpan } from '../../core/cell';
+import { check, type Hit, type Policy } from '../../core/check';
+import { diagnose, type OnFault } from '../../core/diagnose';
+import { changesBetween, changesOf } from '../../core/edits/apply';
+import { type CellChange, UnsafeEdit } from '../../core/edits/edit';
+import { type Environment, parseEnvironment } from '../../core/environment/environment';
+import type { Failure } from '../../core/failure/failure';
+import { OutputReader, toOutputs } from '../../core/failure/outputs';
+import type { Verdict } from '../../core/finding';
+import { fixAll } from '../../core/fix-all';
+import { ignoreEdit } from '../../core/ignore';
+import { type Lapse, withLapse } from '../../core/lapse';
+import { anchorsOf, type Catalog } from '../../core/pitfall';
+import type { PythonParser } from '../../core/python/parser';
+import { Program } from '../../core/python/program';
+import { mentionsFramework } from '../../core/relevance';
+import { catalog } from '../../pitfalls';
+import { type Conversion, convert, type Refused, type Wish } from '../../planner/convert/convert';
+import { diagnoseRehearsal } from '../../planner/convert/rehearsal-report';
+import { type Rehearsal, rehearse } from '../../planner/convert/rehearse';
+import { rank, type Ranking, type Remark, type Request } from '../../planner/plan';
+import { type Overrides, withOverrides } from './overrides';
+import { loadParser } from './wasm';
+
+/** A notebook's code, what its kernel has said of itself, and what the user has decided. */
+export interface Snapshot {
+  cells: Cell[];
+  environment: object;
+  policy: Policy;
+  overrides?: Overrides;
+}
+
+/** A finding in the source, and the comment that would silence it. */
+export type Mark = Hit & { ignore: CellChange[] };
+
+interface Reading {
+  reader: OutputReader;
+  failure: Failure;
+  printed: string;
+}
+
+const onFault: OnFault = (pitfall, error) =>
+  console.error(`Pitstop's check for ${pitfall} failed.`, error);
+
+/** All that is worked out for one notebook. It takes and returns plain data. */
+export class Analysis {
+  /** Reads what is new in a cell's outputs, and returns a text that stands for their failure. */
+  read(cellId: string, stored: unknown[], state: 'running' | 'finished'): string {
+    const reader = this._readings.get(cellId)?.reader ?? new OutputReader(anchorsOf(catalog));
+    const outputs = toOutputs(stored);
+    const failure = reader.read(outputs, state);
+    const printed = outputs
+      .flatMap(each =>
+        each.kind === 'stream' && each.name === 'stdout' ? each.text.slice(0, 1e4) : []
+      )
+      .join('');
+    this._readings.set(cellId, { reader, failure, printed });
+    return failure.length > 0 ? JSON.stringify(failure.map(({ messages }) => messages)) : '';
+  }
+
+  forget(cellId: string): void {
+    this._readings.delete(cellId);
+  }
+
+  async diagnose(snapshot: Snapshot, cellId: string, lapse?: Lapse): Promise<Verdict> {
+    const { failure = [], printed } = this._readings.get(cellId) ?? {};
+    const environment = environmentOf(snapshot);
+    const own = catalogFor(snapshot);
+    if (!snapshot.cells.some(({ source }) => mentionsFramework(source))) {
+      // The parser is fetched only if the output alone tells of a framework.
+      const bare = diagnose({ failure, program: Program.EMPTY, environment }, own, onFault);
+      if (bare.findings.length === 0 && !bare.unwrapped) {
+        return bare;
+      }
+    }
+    const program = this._parse(snapshot.cells, await loadParser());
+    const failedCell = program.cells.find(({ id }) => id === cellId);
+    const given = { failure, program, environment, failedCell, printed };
+    const verdict = diagnose(given, own, onFault);
+    return lapse ? withLapse(verdict, given, lapse, own, onFault) : verdict;
+  }
+
+  async check(snapshot: Snapshot): Promise<Mark[]> {
+    const program = this._parse(snapshot.cells, await loadParser());
+    const subject = { program, environment: environmentOf(snapshot) };
+    return check(subject, snapshot.policy, catalog, onFault).map(hit => ({
+      ...hit,
+      ignore: commentFor(program, hit)
+    }));
+  }
+
+  /** Every automatic fix, for the findings of the outputs and of the source, as one change. */
+  async fixAll(
+    snapshot: Snapshot
+  ): Promise<{ changes: CellChange[]; count: number; restart: boolean }> {
+    const parser = await loadParser();
+    const environment = environmentOf(snapshot);
+    const { cells, applied } = fixAll(
+      snapshot.cells,
+      each => {
+        const program = this._parse(each, parser);
+        const seen = program.cells.flatMap(failedCell => {
+          const { failure = [] } = this._readings.get(failedCell.id) ?? {};
+          const given = { failure, program, environment, failedCell };
+          return failure.length > 0 ? diagnose(given, catalogFor(snapshot), onFault).findings : [];
+        });
+        return [...seen, ...check({ program, environment }, snapshot.policy, catalog, onFault)];
+      },
+      ({ fixes }) => fixes.find(fix => fix.automatic)
+    );
+    const restart = applied.some(fix => fix.restart);
+    return { changes: changesBetween(snapshot.cells, cells), count: applied.length, restart };
+  }
+
+  async rank(snapshot: Snapshot): Promise<Ranking> {
+    return rank(await this._request(snapshot));
+  }
+
+  async convert(snapshot: Snapshot, wish: Wish): Promise<Conversion | Refused> {
+    return convert(await this._request(snapshot), wish);
+  }
+
+  async rehearse(snapshot: Snapshot, wish: Wish): Promise<Rehearsal | Refused> {
+    return rehearse(await this._request(snapshot), wish);
+  }
+
+  async diagnoseRehearsal(
+    snapshot: Snapshot,
+    code: Rehearsal,
+    output: string
+  ): Promise<Remark | undefined> {
+    return diagnoseRehearsal(await this._request(snapshot), code, output);
+  }
+
+  private async _request(snapshot: Snapshot): Promise<Request> {
+    const { overrides = {} } = snapshot;
+    return {
+      program: this._parse(snapshot.cells, await loadParser()),
+      catalog,
+      environment: withOverrides(environmentOf(snapshot), overrides),
+      parameters: overrides.millions && overrides.millions * 1e6
+    };
+  }
+
+  private _parse(cells: Cell[], parser: PythonParser): Program {
+    return (this._program = new Program(cells, parser, this._program));
+  }
+
+  private readonly _readings = new Map<string, Reading>();
+  private _program: Program | undefined;
+}
+
+function environmentOf({ environment }: Snapshot): Environment {
+  try {
+    return parseEnvironment(environment);
+  } catch (error) {
+    console.warn('Pitstop does not understand what the kernel said of itself.', error);
+    return {};
+  }
+}
+
+function catalogFor({ policy }: Snapshot): Catalog {
+  return { ...catalog, pitfalls: catalog.pitfalls.filter(({ id }) => !policy.ignore.includes(id)) };
+}
+
+function commentFor(program: Program, { pitfall, location }: Hit): CellChange[] {
+  const cell = program.cells[location.cell - 1];
+  const line = cell && lineSpan(cell, location.line);
+  if (!line) {
+    return [];
+  }
+  const start = line.start - location.code.search(/\S|$/) + location.column - 1;
+  try {
+    return changesOf(program, [ignoreEdit(program, pitfall, { ...line, start })]);
+  } catch (error) {
+    if (error instanceof UnsafeEdit) {
+      return [];
+    }
+    throw error;
+  }
+}

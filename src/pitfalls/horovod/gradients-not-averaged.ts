@@ -1,0 +1,124 @@
+import { type Edit, wrap } from '../../core/edits/edit';
+import { provideModule } from '../../core/edits/statements';
+import { isAtLeast } from '../../core/environment/environment';
+import { dependsOnRank, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf, methodCalls } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+import { areSame, ingredientsOf, stringOf } from '../../core/python/values';
+
+interface Facts extends Diagnosis {
+  step: Node;
+}
+
+export const gradientsNotAveraged: Pitfall<Facts> = {
+  id: 'horovod-gradients-not-averaged',
+  title: 'The ranks do not share their gradients',
+  severity: 'warning',
+  versions:
+    "All versions of Horovod; for an own tape with Horovod's optimizer, TensorFlow 2.4 and later.",
+  explanation:
+    '`hvd.init()` connects the ranks, and no more. Gradients are averaged only by `hvd.DistributedOptimizer`, where it computes them itself, and by `hvd.DistributedGradientTape`. ' +
+    'Otherwise each rank trains its own model on its own part of the data, and nothing is printed.',
+
+  check({ program, environment }) {
+    const named = (name: RegExp): boolean =>
+      program.reads.some(read => name.test(read.parent?.child('attribute')?.text ?? read.text));
+    const isOneModel =
+      named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+)$/) ||
+      methodCalls(program, /^shard$/).some(call =>
+        valuesOf(call).some(value => dependsOnRank(program, value))
+      );
+    if (!isOneModel || named(/DistributedGradientTape|allreduce|^load_model$/)) {
+      return [];
+    }
+    const hasOptimizer = named(/DistributedOptimizer/);
+    const isBypassed = (step: Node): boolean =>
+      tapeOf(program, step) !== undefined && isAtLeast(environment, 'tensorflow', '2.4') !== false;
+    const isPlain = (step: Node): boolean =>
+      !hasOptimizer && (calleeName(step) !== 'fit' || optimizerOf(program, step) !== undefined);
+    return horovodSteps(program)
+      .filter(step => isBypassed(step) || isPlain(step))
+      .slice(0, 1)
+      .map(step => ({
+        cause: hasOptimizer
+          ? "These gradients come from a plain tape, and Horovod's optimizer averages only those that it computes itself."
+          : 'Nothing averages the gradients among the ranks, so their weights drift apart.',
+        at: optimizerOf(program, step) ?? step,
+        step,
+        steps: [
+          'With `fit` or PyTorch, wrap the optimizer in `hvd.DistributedOptimizer`.',
+          'With an own tape, write `tape = hvd.DistributedGradientTape(tape)` before `tape.gradient`.'
+        ]
+      }));
+  },
+
+  remedies: [
+    {
+      name: 'average',
+      title: 'Average the gradients',
+      givesUpNothing: true,
+      plan({ step }, { program }) {
+        const [optimizer, tape] = [optimizerOf(program, step), tapeOf(program, step)];
+        const edits = optimizer
+          ? wrapOptimizer(program, optimizer)
+          : tape
+            ? wrapTape(program, tape)
+            : [];
+        return {
+          edits,
+          effect: 'changes-results',
+          cost: 'The ranks then train one model, and wait for each other at every step.'
+        };
+      }
+    }
+  ]
+};
+
+/** What the model of a `fit` is compiled with, if that is a name or one of Keras's own optimizers. */
+function optimizerOf(program: Program, step: Node): Node | undefined {
+  const compiles = calleeName(step) === 'fit' ? methodCalls(program, /^compile$/) : [];
+  return compiles
+    .filter(call => areSame(program, receiverOf(call), receiverOf(step)))
+    .flatMap(call => argument(call, 'optimizer', 0) ?? [])
+    .find(node =>
+      flowOf(program)
+        .originsOf(node)
+        .every(
+          origin =>
+            origin.is('string') || isCallOf(program, origin, /^(?:keras|tensorflow)\.optimizers\./)
+        )
+    );
+}
+
+/** The name of the plain tape from which a step has its gradients. */
+function tapeOf(program: Program, step: Node): Node | undefined {
+  return (calleeName(step) === 'apply_gradients' ? ingredientsOf(program, step) : [])
+    .filter(part => part.is('call') && calleeName(part) === 'gradient')
+    .flatMap(call => receiverOf(call) ?? [])
+    .find(
+      tape =>
+        tape.is('identifier') &&
+        program.bindingsOf(tape).every(({ node }) => node.enclosing('with_item'))
+    );
+}
+
+function wrapOptimizer(program: Program, optimizer: Node): Edit[] {
+  const hvd = provideHorovod(program, 'horovod.tensorflow.keras', optimizer);
+  if (stringOf(program, optimizer) === undefined) {
+    return [...hvd.edits, ...wrap(optimizer, `${hvd.name}.DistributedOptimizer(`, ')')];
+  }
+  const tf = provideModule(program, 'tensorflow', 'tf', optimizer);
+  return [
+    ...tf.edits,
+    ...hvd.edits,
+    ...wrap(optimizer, `${hvd.name}.DistributedOptimizer(${tf.name}.keras.optimizers.get(`, '))')
+  ];
+}
+
+function wrapTape(program: Program, tape: Node): Edit[] {
+  const hvd = provideHorovod(program, 'horovod.tensorflow', tape);
+  return [...hvd.edits, ...wrap(tape, `${hvd.name}.DistributedGradientTape(`, ')')];
+}

@@ -1,0 +1,106 @@
+import { type Edit, wrap } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import { insertAfter } from '../../core/edits/statements';
+import { horovodCalls, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
+import { isBuilt, modelsOf, partsOf } from '../../core/frameworks/scopes';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf, usesModule } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, hasSplat, type Node } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
+
+/** What gives every rank the same weights without a broadcast. */
+const SAME_START = /seed|^(?:load\w*|restore|from_pretrained|set_weights|Checkpoint)$/;
+
+interface Facts extends Diagnosis {
+  step: Node;
+}
+
+export const noBroadcast: Pitfall<Facts> = {
+  id: 'horovod-no-broadcast',
+  title: 'The ranks start from different weights',
+  severity: 'warning',
+  versions: 'All versions of Horovod.',
+  explanation:
+    "Horovod averages gradients, never weights. Each rank draws its own first weights, so unless one rank sends its own to the others, they train different models with each other's gradients.",
+
+  check({ program }) {
+    const mentions = /broadcast|elastic|horovod\.spark/i;
+    const isSame =
+      program.calls.some(
+        call =>
+          mentions.test(call.child('function')?.text ?? '') || SAME_START.test(calleeName(call))
+      ) || usesModule(program, mentions);
+    const [wrapper] = horovodCalls(program, 'Distributed(?:Optimizer|GradientTape)');
+    const [step] =
+      isSame || !wrapper
+        ? []
+        : horovodSteps(program).filter(each => program.inSameModule(each, wrapper));
+    const callbacks = step && argument(step, 'callbacks');
+    const isInSight = (node: Node): boolean =>
+      flowOf(program)
+        .originsOf(node)
+        .every(
+          list =>
+            list.is('list', 'none') &&
+            list.children.every(item =>
+              makersOf(program, item).some(call => isCallOf(program, call, /^(?:keras|horovod)\./))
+            )
+        );
+    return step && !hasSplat(step) && (!callbacks || isInSight(callbacks))
+      ? [
+          {
+            cause:
+              "Nothing broadcasts the first rank's weights, so each rank trains from its own random start.",
+            at: wrapper,
+            step,
+            steps: [
+              'With `fit`, add `hvd.callbacks.BroadcastGlobalVariablesCallback(0)` to the callbacks.',
+              'In an own loop, call `hvd.broadcast_variables(model.variables, root_rank=0)` once the model is built; in PyTorch, `hvd.broadcast_parameters(model.state_dict(), root_rank=0)`.'
+            ]
+          }
+        ]
+      : [];
+  },
+
+  remedies: [
+    {
+      name: 'broadcast',
+      title: "Broadcast the first rank's weights",
+      givesUpNothing: true,
+      plan({ step }, { program }) {
+        const edits =
+          calleeName(step) === 'fit' ? addCallback(program, step) : addBroadcast(program, step);
+        return { edits, effect: 'changes-results', cost: 'None: the ranks then train one model.' };
+      }
+    }
+  ]
+};
+
+function addCallback(program: Program, fit: Node): Edit[] {
+  const hvd = provideHorovod(program, 'horovod.tensorflow.keras', fit);
+  const callback = `${hvd.name}.callbacks.BroadcastGlobalVariablesCallback(0)`;
+  const given = argument(fit, 'callbacks');
+  if (!given || given.is('none')) {
+    return [...hvd.edits, ...setArgument(program, fit, 'callbacks', `[${callback}]`)];
+  }
+  return [...hvd.edits, ...wrap(given, `[${callback}, *`, ']')];
+}
+
+/** Only a model that has its weights when it is made can be broadcast there. */
+function addBroadcast(program: Program, step: Node): Edit[] {
+  const [model, ...others] = partsOf(program, modelsOf(program, step)).filter(part =>
+    isBuilt(program, part)
+  );
+  const name = model?.place.parent?.child('left');
+  const isReady = name && horovodCalls(program, 'init').some(init => program.precedes(init, name));
+  if (!name || !isReady || others.length > 0) {
+    return [];
+  }
+  const hvd = provideHorovod(program, 'horovod.tensorflow', name);
+  return [
+    ...hvd.edits,
+    insertAfter(name, [`${hvd.name}.broadcast_variables(${name.text}.variables, root_rank=0)`])
+  ];
+}

@@ -1,0 +1,77 @@
+import { partsOf } from '../../core/frameworks/scopes';
+import { strategyRuns } from '../../core/frameworks/steps';
+import { strategiesOf } from '../../core/frameworks/strategies';
+import type { Pitfall } from '../../core/pitfall';
+import { callsRunBy } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { apisOf } from '../../core/python/imports';
+import { calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
+
+const DISTRIBUTES: [RegExp, string][] = [
+  [
+    /^tensorflow\.distribute\.(?:experimental\.)?MultiWorker/,
+    'Likely: another worker failed or could not be reached. TensorFlow then ends this process too; read their logs.'
+  ],
+  [
+    /^tensorflow\.distribute\.(?:experimental\.)?\w+Strategy$/,
+    'Likely: a last batch with fewer rows than replicas, on which older cuDNN kernels abort. Batch with `drop_remainder=True`.'
+  ],
+  [
+    /^torch\.(?:distributed\.(?!is_)|nn\.parallel\.Distributed|multiprocessing\.(?:spawn|start_processes))|^accelerate\.notebook_launcher$/,
+    "Likely: a collective timed out, and NCCL's watchdog ended the process; or `/dev/shm` is full, as in a container with the default 64 MB."
+  ],
+  [/^horovod\./, 'Likely: another rank failed, and MPI ended all of them.'],
+  [
+    /^ray\./,
+    "Likely: Ray's head process died, or `ray.get` brought more results into this kernel than fit."
+  ]
+];
+
+export const kernelDied: Pitfall = {
+  id: 'kernel-died',
+  title: 'The kernel died in a distributed cell',
+  severity: 'error',
+  role: 'symptom',
+  versions: 'All frameworks.',
+  explanation:
+    'A process that is killed, or that native code aborts, raises no exception, so the notebook cannot show why it ended. ' +
+    'Pitstop does not know the cause either, and lists the usual ones for this kind of code.',
+  remedies: [],
+
+  whenDead({ program, failedCell }) {
+    const root = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
+    const calls = root ? callsRunBy(program, root) : [];
+    const usesStrategy = (call: Node): boolean =>
+      strategyRuns(program).includes(call) ||
+      (/^(?:fit|evaluate|predict)$/.test(calleeName(call)) &&
+        partsOf(program, [receiverOf(call) ?? call]).some(part => part.isInScope));
+    const apisFor = (call: Node): string[] => {
+      if (rayTarget(call)) {
+        return ['ray.remote'];
+      }
+      const makers = usesStrategy(call)
+        ? strategiesOf(program)
+        : makersOf(program, call.child('function'));
+      return [call, ...makers].flatMap(each => apisOf(program, each));
+    };
+    const isKnown = (call: Node): boolean =>
+      apisFor(call).some(api => DISTRIBUTES.some(([kind]) => kind.test(api)));
+    const known = calls.filter(isKnown);
+    const apis = known.flatMap(apisFor);
+    return known.length === 0
+      ? undefined
+      : {
+          cause:
+            'The kernel ended while this cell was running, and left no exception. The cause is not known; these are the likely ones.',
+          at: known.at(-1),
+          steps: [
+            'Likely: the machine ran out of memory, as every replica or worker holds its own model and data. `dmesg` or the scheduler then says "Out of memory".',
+            ...DISTRIBUTES.filter(([kind]) => apis.some(api => kind.test(api))).map(
+              ([, cause]) => cause
+            ),
+            "The process's last words are in the terminal or the log of the Jupyter server. `pitstop explain` reads that log."
+          ]
+        };
+  }
+};

@@ -1,0 +1,4 @@
+import type { Pitfall } from '../../core/pitfall';
+import { kernelDied } from './died';
+
+export const kernel: Pitfall[] = [kernelDied];

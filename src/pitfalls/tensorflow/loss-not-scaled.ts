@@ -1,0 +1,122 @@
+import { reachable } from '../../core/collections';
+import { provideModule } from '../../core/edits/statements';
+import { dividedLoss, isMean, isShared, termsOf } from '../../core/frameworks/losses';
+import {
+  isInScopedModel,
+  optimizerSteps,
+  replicaCalls,
+  trainStepCalls
+} from '../../core/frameworks/steps';
+import { kindOf, replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  functionAround,
+  type Node,
+  outermostStatement
+} from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+interface Facts extends Diagnosis {
+  gradient: Node;
+  loss: Node;
+}
+
+export const lossNotScaled: Pitfall<Facts> = {
+  id: 'tf-loss-not-scaled',
+  title: 'A mean loss makes each update too large',
+  severity: 'warning',
+  versions: 'TensorFlow 2, in an own step on two or more replicas.',
+  explanation:
+    "A strategy adds the replicas' gradients up. If each is the gradient of a mean over one replica's rows, N replicas step N times as far as one device would. " +
+    'Nothing is printed. Adam hides most of it; SGD and gradient clipping do not.',
+
+  check({ program, environment }) {
+    const makers = strategiesOf(program).filter(call => /Mirrored|TPU/.test(kindOf(program, call)));
+    if (makers.length === 0 || replicasOf(program, makers, environment) === 1) {
+      return [];
+    }
+    const onReplicas = [
+      ...replicaCalls(program),
+      ...trainStepCalls(program).filter(call => isInScopedModel(program, call))
+    ];
+    return optimizerSteps(program)
+      .filter(step => onReplicas.includes(step))
+      .flatMap(step => {
+        const parts = ingredientsOf(program, step);
+        const [gradient, ...others] = parts.filter(
+          part => part.is('call') && calleeName(part) === 'gradient'
+        );
+        const loss = gradient && argument(gradient, 'target', 0);
+        const terms = loss ? termsOf(program, loss) : [];
+        const mean = terms.find(isMean);
+        if (
+          !gradient ||
+          !loss ||
+          !mean ||
+          others.length > 0 ||
+          terms.some(isShared) ||
+          mayBeScaled(program, step, loss)
+        ) {
+          return [];
+        }
+        return [
+          {
+            cause: `${quoted(mean.text)} is a mean over one replica's rows, and the replicas' gradients are added up.`,
+            at: mean,
+            gradient,
+            loss,
+            steps: [
+              'Use `tf.nn.compute_average_loss` on the losses of the rows, or divide the mean by `strategy.num_replicas_in_sync`.'
+            ]
+          }
+        ];
+      });
+  },
+
+  remedies: [
+    {
+      name: 'divide',
+      title: 'Divide by the number of replicas',
+      givesUpNothing: true,
+      plan({ gradient, loss }, { program }) {
+        const tf = provideModule(program, 'tensorflow', 'tf', outermostStatement(gradient));
+        return {
+          edits: [...tf.edits, ...dividedLoss(program, gradient, loss, tf.name)],
+          effect: 'changes-results',
+          cost: 'Updates become those of one device. A learning rate that was tuned on the replicas is then too small.'
+        };
+      }
+    }
+  ]
+};
+
+/** Any division of the loss, any use of the replicas' number in the step, or an all-reduce of its own. */
+function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
+  const operations = reachable([loss], node => {
+    const changes = node.is('identifier')
+      ? program
+          .bindingsOf(node)
+          .flatMap(({ node: name }) => (name.parent?.is('augmented_assignment') ? name.parent : []))
+      : [];
+    return node.is('binary_operator')
+      ? node.children
+      : [...flowOf(program).originsOf(node), ...changes];
+  });
+  const scales = (node: Node): boolean => {
+    const operator = node.child('operator')?.text ?? '';
+    const hasReplicas = ingredientsOf(program, node).some(({ text }) =>
+      /^[\w.]*(?:replica|gpu|worker|device|batch)\w*$/i.test(text)
+    );
+    return operator.startsWith('/') || (operator.startsWith('*') && hasReplicas);
+  };
+  const code = functionAround(step)?.text ?? '';
+  return (
+    operations.some(scales) ||
+    /num_replicas|all_reduce|aggregate_gradients|skip_gradients/.test(code)
+  );
+}

@@ -1,0 +1,78 @@
+import { unique } from '../../core/collections';
+import { setArgument } from '../../core/edits/expressions';
+import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
+import { dependsOnRank } from '../../core/frameworks/horovod';
+import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { methodCalls } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { calleeName, callTaking, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+
+interface Facts extends Diagnosis {
+  shuffle: Node;
+}
+
+export const unseededShuffle: Pitfall<Facts> = {
+  id: 'tf-unseeded-shuffle',
+  title: 'The workers shuffle differently before the data is sharded',
+  severity: 'warning',
+  versions: 'TensorFlow 2, under MultiWorkerMirroredStrategy or Horovod.',
+  explanation:
+    'Each worker runs the whole pipeline, and keeps every Nth row or batch. Their parts make up the data only if all draw the same order. ' +
+    'Without a seed they do not: with two workers, about a quarter of the rows go unseen in each epoch, and as many are seen twice.',
+
+  check: ({ program }) =>
+    unique([...shardedByHand(program), ...shardedByStrategy(program)]).map(shuffle => ({
+      cause:
+        'This `shuffle` has no seed, so each worker takes its share from another order, and some rows are in none.',
+      at: shuffle.child('function')?.child('attribute'),
+      shuffle,
+      steps: ['Give `shuffle` the same `seed` on every worker, or shard before shuffling.']
+    })),
+
+  remedies: [
+    {
+      name: 'seed',
+      title: 'Seed the shuffle',
+      givesUpNothing: true,
+      plan: ({ shuffle }, { program }) => ({
+        edits: setArgument(program, shuffle, 'seed', '0'),
+        effect: 'changes-results',
+        cost: 'Every row is seen once an epoch. The order still differs from epoch to epoch, but no longer from run to run.'
+      })
+    }
+  ]
+};
+
+function shardedByHand(program: Program): Node[] {
+  return methodCalls(program, /^shard$/)
+    .filter(call => valuesOf(call).some(value => dependsOnRank(program, value)))
+    .flatMap(call => unseededShuffles(program, receiverOf(call) ?? call));
+}
+
+/** Data from files is sharded by file, before any shuffle, unless a policy says otherwise. */
+function shardedByStrategy(program: Program): Node[] {
+  const makers = multiWorkerStrategies(program);
+  const policies = program.stores.filter(store =>
+    /auto_shard/.test(store.child('left')?.text ?? '')
+  );
+  if (
+    makers.length === 0 ||
+    workersOf(program) === 1 ||
+    policies.some(({ text }) => !/\.(?:DATA|AUTO)$/.test(text))
+  ) {
+    return [];
+  }
+  const isInMemory = (dataset: Node): boolean =>
+    stepsOf(program, dataset, /^(?:from_tensor_slices|from_generator|range)$/).length > 0 &&
+    stepsOf(program, dataset, /^(?:shard|interleave|flat_map)$/).length === 0;
+  const isDistributed = (dataset: Node): boolean => {
+    const user = callTaking(dataset);
+    return !user || calleeName(user) !== 'fit' || fitCallsUnder(program, makers).includes(user);
+  };
+  return trainingDatasets(program)
+    .filter(dataset => makers.some(maker => program.inSameModule(maker, dataset)))
+    .filter(dataset => (isInMemory(dataset) || policies.length > 0) && isDistributed(dataset))
+    .flatMap(dataset => unseededShuffles(program, dataset));
+}

@@ -1,0 +1,29 @@
+import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import { waitingPoint } from '../../core/frameworks/waiting';
+import type { Pitfall } from '../../core/pitfall';
+
+export const waitingForWorkers: Pitfall = {
+  id: 'tf-waiting-for-workers',
+  title: 'The strategy is probably waiting for the other workers',
+  severity: 'notice',
+  versions: 'MultiWorkerMirroredStrategy.',
+  explanation:
+    'The strategy starts no process. It returns only when every worker that `TF_CONFIG` lists has made one too, and it prints nothing while it waits.',
+  remedies: [],
+
+  whenSilent(incident) {
+    const { program } = incident;
+    const workers = workersOf(program) ?? 0;
+    const at = workers > 1 ? waitingPoint(incident, multiWorkerStrategies(program)) : undefined;
+    return (
+      at && {
+        cause: `\`TF_CONFIG\` lists ${workers} workers, and this kernel is one of them. The strategy waits until ${workers === 2 ? 'the other has' : 'the others have'} started.`,
+        at,
+        steps: [
+          'Run the same code on each of the other workers, with its own `index`, and check that their addresses can be reached from here.',
+          'To train on this machine alone, restart the kernel and use `MirroredStrategy`.'
+        ]
+      }
+    );
+  }
+};

@@ -1,0 +1,55 @@
+/** The text of `docs/pitfalls.md`. `scripts/docs` writes it, and a test fails when it is stale. */
+
+import { type Catalog, fixId, type Pitfall } from '../src/core/pitfall';
+
+const FAMILIES: Record<string, string> = {
+  tf: 'TensorFlow',
+  keras: 'Keras',
+  horovod: 'Horovod',
+  ray: 'Ray',
+  torch: 'PyTorch',
+  nccl: 'NCCL',
+  kernel: 'The kernel'
+};
+
+export function catalogPage(catalog: Catalog): string {
+  const families = Object.entries(FAMILIES).map(([prefix, name]) => ({
+    name,
+    pitfalls: catalog.pitfalls.filter(({ id }) => id.startsWith(`${prefix}-`))
+  }));
+  const blocks = [
+    '# Pitfalls',
+    '<!-- Written by scripts/docs from src/pitfalls. -->',
+    'An _error_ stops the job, a _warning_ lets it train wrongly, and a _notice_ is harmless. Every [proof](proofs.md) ran on CPUs. `pitstop show ID` prints the same, with links to reports.',
+    ...families.flatMap(({ name, pitfalls }) => [
+      `## ${name}`,
+      ...pitfalls.flatMap(pitfall => sectionOf(pitfall, catalog))
+    ])
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+function sectionOf(pitfall: Pitfall, { provenOn }: Catalog): string[] {
+  const ways = [
+    pitfall.diagnose && 'in output',
+    pitfall.check && 'in the source',
+    pitfall.whenSilent && 'in a silent cell',
+    pitfall.whenDead && 'when the kernel dies'
+  ].filter(Boolean);
+  const fixes = pitfall.remedies.map(remedy => {
+    const versions = provenOn[fixId(pitfall, remedy)];
+    const proof = versions
+      ? `Proven on ${versions.join('; ')}`
+      : `**Not proven** ${remedy.unproven}`;
+    return `- Fix \`${remedy.name}\`: ${remedy.title}. ${proof}.`;
+  });
+  return [
+    `### ${pitfall.id}`,
+    `**${pitfall.title}** (${pitfall.severity}). ${pitfall.explanation}`,
+    [
+      `- Versions: ${pitfall.versions}`,
+      `- Found ${ways.join(', ')}.`,
+      ...(fixes.length > 0 ? fixes : ['- No rewrite; the finding gives the steps.'])
+    ].join('\n')
+  ];
+}

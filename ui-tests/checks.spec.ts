@@ -1,0 +1,133 @@
+// Findings before a run, and the failures that print nothing.
+
+import { expect } from '@jupyterlab/galata';
+import { test, TRAINING } from './notebook';
+
+const IMPORTS = 'import tensorflow as tf\nimport horovod.tensorflow.keras as hvd';
+const SHUFFLE = 'data = tf.data.Dataset.range(8).shuffle(8).shard(hvd.size(), hvd.rank())';
+const WORKERS = `import json, os
+import tensorflow as tf
+os.environ["TF_CONFIG"] = json.dumps({
+    "cluster": {"worker": ["localhost:23456", "localhost:23457"]},
+    "task": {"type": "worker", "index": 0},
+})`;
+
+test.use({
+  // Galata's stand-in for the kernels' API answers a restart wrongly.
+  kernels: null,
+  mockSettings: { 'jupyterlab-pitstop:plugin': { silenceSeconds: 3 } }
+});
+
+test.describe('before a run', () => {
+  test.beforeEach(async ({ notebook, page }) => {
+    await notebook.open([`${IMPORTS}\nhvd.init()`, ''], 'no kernel');
+    await notebook.cell(2).locator('.cm-content').click();
+    await page.keyboard.insertText(SHUFFLE);
+    await expect(notebook.underlines(2)).toHaveText(['shuffle']);
+  });
+
+  test('a click opens the card, whose fix can be undone', async ({ notebook }) => {
+    await expect(notebook.card(2)).toHaveCount(0);
+    await notebook.underlines(2).click();
+    await expect(notebook.card(2)).toContainText('tf-unseeded-shuffle');
+    await notebook.press(2, 'Apply');
+    expect((await notebook.sources())[1]).toContain('.shuffle(8, seed=0)');
+    await expect(notebook.underlines(2)).toHaveCount(0);
+    await notebook.card(2).getByRole('button', { name: 'Undo' }).click();
+    await expect(notebook.underlines(2)).toHaveText(['shuffle']);
+    expect(await notebook.counts()).toEqual([null, null]);
+  });
+
+  test('one key opens the card, and another applies its fix', async ({ notebook, page }) => {
+    await page.keyboard.press('Alt+N');
+    await expect(notebook.card(2)).toBeVisible();
+    await page.keyboard.press('Control+.');
+    await expect.poll(async () => (await notebook.sources())[1]).toContain('seed=0');
+  });
+
+  test('a comment ignores the line', async ({ notebook }) => {
+    await notebook.underlines(2).click();
+    await notebook.card(2).getByRole('button', { name: 'Ignore on this line' }).click();
+    await expect(notebook.underlines(2)).toHaveCount(0);
+    await expect(notebook.card(2)).toHaveCount(0);
+    expect((await notebook.sources())[1]).toBe(
+      `${SHUFFLE}  # pitstop: ignore[tf-unseeded-shuffle]`
+    );
+  });
+
+  test('a setting ignores the pitfall', async ({ notebook, page }) => {
+    await notebook.underlines(2).click();
+    const saved = page.waitForRequest(
+      request => request.method() === 'PUT' && request.url().includes('pitstop')
+    );
+    await notebook.card(2).getByRole('button', { name: 'Ignore in all notebooks' }).click();
+    await expect(notebook.underlines(2)).toHaveCount(0);
+    expect((await saved).postData()).toContain('tf-unseeded-shuffle');
+    expect((await notebook.sources())[1]).toBe(SHUFFLE);
+  });
+});
+
+test('the sidebar lists the findings, and applies the automatic fixes as one step', async ({
+  notebook,
+  page
+}) => {
+  const cells = [IMPORTS, SHUFFLE, 'hvd.init()\noptimizer = hvd.DistributedOptimizer("sgd")'];
+  await notebook.open(cells, 'no kernel');
+  await notebook.command('jupyterlab-pitstop:open-planner', 1);
+  const list = page.getByRole('region', { name: 'Findings' });
+  await expect(list.getByRole('listitem')).toHaveCount(3);
+  await list.getByRole('button', { name: 'Apply 2 automatic fixes' }).click();
+  await expect(list.getByRole('listitem')).toHaveText([/Cell 2, line 2.*shuffle differently/]);
+  await notebook.command('notebook:undo-cell-action', 1);
+  expect(await notebook.sources()).toEqual(cells);
+});
+
+test('a strategy that waits for its other worker says so', async ({ notebook }) => {
+  await notebook.open([WORKERS, 'strategy = tf.distribute.MultiWorkerMirroredStrategy()']);
+  await notebook.run(1);
+  await notebook.start(2);
+  await expect(notebook.card(2)).toContainText('probably waiting for the other workers', TRAINING);
+  await notebook.withPanel(panel => panel.sessionContext.restartKernel());
+  await expect(notebook.card(2)).toHaveCount(0);
+});
+
+test('a long, quiet training gets no notice', async ({ notebook }) => {
+  const cluster = WORKERS.replace(
+    'import tensorflow as tf',
+    'import time, unittest.mock\nimport sys; sys.modules["tensorflow"] = unittest.mock.MagicMock()\nimport tensorflow as tf'
+  );
+  await notebook.open([
+    cluster,
+    'strategy = tf.distribute.MultiWorkerMirroredStrategy()\nfor step in range(70):\n    time.sleep(0.1)'
+  ]);
+  await notebook.run(1);
+  const seen = notebook
+    .card(2)
+    .waitFor({ timeout: 9000 })
+    .then(
+      () => true,
+      () => false
+    );
+  await notebook.run(2);
+  expect(await seen).toBe(false);
+});
+
+test('a kernel that dies in a distributed cell gets the likely causes, and another cell none', async ({
+  notebook
+}) => {
+  const die = 'import os\nos.kill(os.getpid(), 9)';
+  await notebook.open([
+    `import tensorflow as tf\nstrategy = tf.distribute.MirroredStrategy()\n${die}`,
+    die
+  ]);
+  for (const number of [1, 2]) {
+    await notebook.start(number);
+    await notebook.page.getByRole('dialog').getByRole('button', { name: /ok/i }).click(TRAINING);
+    await expect
+      .poll(() => notebook.withPanel(panel => panel.sessionContext.session.kernel.status))
+      .toBe('idle');
+  }
+  await expect(notebook.card(1)).toContainText('kernel-died');
+  await expect(notebook.card(1)).toContainText('Likely: the machine ran out of memory');
+  await expect(notebook.card(2)).toHaveCount(0);
+});
