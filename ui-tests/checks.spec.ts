@@ -1,6 +1,6 @@
 // Findings before a run, and the failures that print nothing.
 
-import { expect } from '@jupyterlab/galata';
+import { expect, galata } from '@jupyterlab/galata';
 import { test, TRAINING } from './notebook';
 
 const IMPORTS = 'import tensorflow as tf\nimport horovod.tensorflow.keras as hvd';
@@ -15,7 +15,7 @@ os.environ["TF_CONFIG"] = json.dumps({
 test.use({
   // Galata's stand-in for the kernels' API answers a restart wrongly.
   kernels: null,
-  mockSettings: { 'jupyterlab-pitstop:plugin': { silenceSeconds: 3 } }
+  mockSettings: { ...galata.DEFAULT_SETTINGS, 'jupyterlab-pitstop:plugin': { silenceSeconds: 3 } }
 });
 
 test.describe('before a run', () => {

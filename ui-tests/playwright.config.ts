@@ -16,6 +16,7 @@ export default defineConfig({
   reporter: 'list',
   projects: [
     { name: 'tests', testMatch: '*.spec.ts' },
+    { name: 'bench', testMatch: 'bench.ts' },
     { name: 'screenshots', testMatch: 'screenshots.ts' }
   ],
   use: {

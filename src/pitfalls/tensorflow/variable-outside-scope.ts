@@ -18,8 +18,10 @@ const WORDINGS = [
 ];
 // Keras 3, when only `compile` was in the scope (`distribute_lib.py`). A step outside `run` says it too.
 const NO_SCOPE = /Need to be inside "with strategy\.scope\(\)"/;
-// Keras 3 with an optimizer that has no slots: `_update` asserts that its variable is distributed.
-const ASSERTS = /\/distribute\/mirrored_strategy\.py:(?:Mirrored\w+\.)?_update$/;
+// Keras 3 with an optimizer that has no slots: the strategy's `_update` asserts that its variable is
+// distributed. Keras may hide that frame, and leave the one that calls it.
+const ASSERTS =
+  /\/distribute\/mirrored_strategy\.py:(?:\w+\.)?_update$|\/keras\/src\/backend\/tensorflow\/optimizer\.py:(?:\w+\.)?_distributed_\w+$/;
 
 export const variableOutsideScope: Pitfall<ScopeFacts> = {
   id: 'tf-variable-outside-scope',

@@ -1,0 +1,218 @@
+// The browser's rows of scripts/bench. Nothing here fails on a time: each row says whether its target holds.
+
+import { expect, galata } from '@jupyterlab/galata';
+import type { Page } from '@playwright/test';
+import { median, percentile, row } from '../tools/bench/report.mjs';
+import { busiestTask, heapOf } from './bench-probes';
+import { test } from './notebook';
+
+const REFUSAL = 'RNNs with stateful=True not yet supported with tf.distribute.Strategy.';
+const STAND_IN =
+  'import sys, unittest.mock\nsys.modules["tensorflow"] = unittest.mock.MagicMock()\nimport tensorflow as tf';
+const ms = (value: number) => `${value.toFixed(1)} ms`;
+
+test.use({ kernels: null, mockSettings: galata.DEFAULT_SETTINGS });
+test.setTimeout(900_000);
+
+function modelCells(count: number): string[] {
+  return Array.from(
+    { length: count },
+    (_, index) =>
+      `def build_${index}(units):\n    return tf.keras.Sequential([tf.keras.layers.Dense(units + ${index})])`
+  );
+}
+
+function compare(work: string, on: number[], off: number[]) {
+  const ratio = median(on) / median(off);
+  const noise = (Math.max(...off) - Math.min(...off)) / median(off);
+  const baseline = `${ms(median(off))}, spread ${(100 * noise).toFixed(0)}%`;
+  row(
+    work,
+    `${ms(median(on))} (${ratio.toFixed(2)}x)`,
+    baseline,
+    ratio <= 1 + Math.max(0.02, noise / 2)
+  );
+}
+
+/** Loads JupyterLab in a page of its own, with or without the extension, and returns how long that took. */
+async function start(page: Page, isOn: boolean): Promise<number> {
+  await page.route(/\/lab\?reset$/, async route => {
+    const html = await (await route.fetch()).text();
+    const body = html.replace(
+      /(<script id="jupyter-config-data"[^>]*>)([^]*?)(<\/script>)/,
+      (_, open, json, close) => {
+        const config = JSON.parse(json);
+        config.federated_extensions = config.federated_extensions.filter(
+          ({ name }: any) => isOn || name !== 'jupyterlab-pitstop'
+        );
+        return open + JSON.stringify(config) + close;
+      }
+    );
+    await route.fulfill({ body, contentType: 'text/html' });
+  });
+  await page.goto('/lab?reset');
+  await page.waitForFunction(() => window.jupyterapp);
+  return page.evaluate(() => window.jupyterapp.restored.then(() => performance.now()));
+}
+
+test('start, and Run All', async ({ browser, notebook, baseURL }) => {
+  await notebook.open(
+    Array.from({ length: 500 }, (_, index) => `print(${index})`),
+    'no kernel'
+  );
+  await notebook.page.close();
+  const times = {
+    start: { on: [] as number[], off: [] as number[] },
+    run: { on: [] as number[], off: [] as number[] }
+  };
+  let [parsers, probes] = [0, 0];
+  for (const side of ['on', 'off', 'off', 'on', 'on', 'off', 'off', 'on', 'on', 'off'] as const) {
+    const page = await browser.newPage({ baseURL });
+    page.context().on('request', request => (parsers += Number(request.url().endsWith('.wasm'))));
+    page.on('websocket', socket =>
+      socket.on(
+        'framesent',
+        ({ payload }) => (probes += Number(payload.includes("names['probe']")))
+      )
+    );
+    times.start[side].push(await start(page, side === 'on'));
+    const time = await page.evaluate(async path => {
+      const panel: any = await window.jupyterapp.commands.execute('docmanager:open', { path });
+      await panel.context.ready;
+      await panel.sessionContext.ready;
+      await panel.sessionContext.session.kernel.info;
+      const begun = performance.now();
+      await window.jupyterapp.commands.execute('notebook:run-all-cells');
+      const taken = performance.now() - begun;
+      await panel.sessionContext.shutdown();
+      return taken;
+    }, `${notebook.folder}/notebook.ipynb`);
+    times.run[side].push(time);
+    await page.close();
+  }
+  compare("JupyterLab's start", times.start.on, times.start.off);
+  compare('Run All, 500 cells', times.run.on, times.run.off);
+  row(
+    'the same, without ML imports',
+    `${parsers} parsers, ${probes} probes`,
+    'none',
+    parsers + probes === 0
+  );
+});
+
+test('error to card', async ({ notebook, page }) => {
+  await notebook.open([STAND_IN, `raise ValueError("${REFUSAL}")`, ...modelCells(198)]);
+  await notebook.run(1, 2);
+  await expect(notebook.card(2)).toBeVisible();
+  const samples: { frames: number; time: number }[] = [];
+  for (let round = 0; round < 40; round++) {
+    await notebook.command('notebook:clear-cell-output', 2);
+    await expect(notebook.card(2)).toHaveCount(0);
+    await page.waitForTimeout(500);
+    const sample = await notebook.withPanel(async panel => {
+      const { node } = panel.content.widgets[1];
+      const frame = () => new Promise<number>(requestAnimationFrame);
+      void window.jupyterapp.commands.execute('notebook:run-cell');
+      do {
+        await frame();
+      } while (!node.querySelector('.jp-OutputArea-output pre'));
+      const shown = performance.now();
+      let frames = 0;
+      for (; !node.querySelector('.jp-Pitstop-card'); frames++) {
+        await frame();
+      }
+      return { frames, time: performance.now() - shown };
+    });
+    samples.push(sample);
+  }
+  const [frames, time] = (['frames', 'time'] as const).map(key =>
+    percentile(
+      samples.map(each => each[key]),
+      0.95
+    )
+  );
+  row(
+    'error to card, 200 cells, 95th percentile',
+    `${frames} frames, ${ms(time)}`,
+    "the traceback's paint",
+    frames <= 2
+  );
+});
+
+test('tasks on the main thread', async ({ notebook, page }) => {
+  const measure = async (work: string, action: () => Promise<unknown>) => {
+    const { own, any } = await busiestTask(page, action);
+    row(`longest task: ${work}`, ms(own), `all code: ${ms(any)}`, own <= 16);
+  };
+  const error = `raise ValueError("${REFUSAL}" + "\\n[0.25, 0.5]" * 850_000)`;
+  const stream =
+    'import time\nfor step in range(20_000):\n    print("step", step, "loss 0.5")\n    step % 500 or time.sleep(0.05)';
+  await measure('opening 1,000 cells', async () => {
+    await notebook.open([STAND_IN, 'x = 1', error, stream, ...modelCells(996)]);
+    await page.waitForTimeout(3000);
+  });
+  await measure('typing in them', async () => {
+    await notebook.cell(2).locator('.cm-content').click();
+    for (const word of '\nwith tf.distribute.MirroredStrategy().scope(): build_1(4).compile()'.split(
+      ' '
+    )) {
+      await page.keyboard.type(`${word} `, { delay: 80 });
+      await page.waitForTimeout(800);
+    }
+  });
+  await measure('20,000 streamed lines', () => notebook.run(4));
+  await notebook.command('notebook:clear-cell-output', 4);
+  await measure('a 10 MB error', async () => {
+    await notebook.run(3);
+    await expect(notebook.card(3)).toBeAttached({ timeout: 200_000 });
+  });
+});
+
+test('memory', async ({ notebook, page }) => {
+  const report = async (
+    work: string,
+    rounds: number,
+    action: (count: number) => Promise<unknown>
+  ) => {
+    await action(rounds / 10);
+    const first = await heapOf(page);
+    await action(rounds - rounds / 10);
+    const last = await heapOf(page);
+    const show = ({ page, worker, wasm }: typeof first) =>
+      `page ${page.toFixed(1)}, worker ${worker.toFixed(1)}, wasm ${wasm.toFixed(1)} MB`;
+    row(
+      work,
+      show(last),
+      `after a tenth: ${show(first)}`,
+      last.worker < first.worker + 2 && last.wasm <= first.wasm
+    );
+  };
+  await notebook.open([STAND_IN, '', ...modelCells(20)]);
+  await notebook.run(1);
+  await report('1,000 rounds of edit and run', 1000, count =>
+    notebook.withPanel(
+      async (panel, { count, text }) => {
+        for (let round = 0; round < count; round++) {
+          panel.content.activeCellIndex = 1;
+          panel.content.activeCell.model.sharedModel.setSource(
+            `raise ValueError("${text}")  # ${Math.random()}`
+          );
+          await window.jupyterapp.commands.execute('notebook:run-cell').catch(() => undefined);
+        }
+      },
+      { count, text: REFUSAL }
+    )
+  );
+  await page.evaluate(() => window.jupyterapp.commands.execute('docmanager:save'));
+  await notebook.withPanel(panel => panel.dispose());
+  await report('opening and closing 50 notebooks', 50, async count => {
+    for (let round = 0; round < count; round++) {
+      await page.evaluate(
+        path => void window.jupyterapp.commands.execute('docmanager:open', { path }),
+        `${notebook.folder}/notebook.ipynb`
+      );
+      await expect(notebook.card(2)).toBeVisible();
+      await notebook.withPanel(panel => panel.dispose());
+    }
+  });
+});
