@@ -1,10 +1,11 @@
 /** Reads files as people and tools save them. */
 
 import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { type Environment, parseEnvironment } from '../core/environment/environment';
-import { type Host, Refusal } from './host';
+import { decoded } from './decode';
+import { complain, type Host, Refusal } from './host';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
@@ -15,9 +16,14 @@ const REASONS: Record<string, string> = {
   EACCES: 'permission denied',
   EROFS: 'the file system is read-only',
   ENOSPC: 'the disk is full',
-  Z_DATA_ERROR: 'its gzip data is damaged',
-  Z_BUF_ERROR: 'its gzip data is cut short'
+  Z_DATA_ERROR: 'its gzip data is damaged'
 };
+
+const CHUNK = 1 << 18;
+/** The encoding and the line ends are judged from at least so many bytes. */
+const SAMPLE = 4096;
+/** Gzip data is unpacked in pieces of this size, each of which may grow a thousandfold. */
+const PACKED_PIECE = 1 << 14;
 
 /** A failed read or write as one line for the user. */
 export function fileRefusal(action: string, file: string, error: unknown): Refusal {
@@ -27,32 +33,60 @@ export function fileRefusal(action: string, file: string, error: unknown): Refus
 
 export function encodingOf(bytes: Uint8Array): Encoding {
   const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) {
+  // Without a mark, ASCII text shows by the zero in each of its characters.
+  const zerosAt = (parity: number): number =>
+    bytes.subarray(0, 64).filter((byte, index) => byte === 0 && index % 2 === parity).length;
+  const surplus = (zerosAt(1) - zerosAt(0)) / Math.min(bytes.length, 64);
+  if ((first === 0xff && second === 0xfe) || surplus > 0.25) {
     return 'utf-16le';
   }
-  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
+  return (first === 0xfe && second === 0xff) || surplus < -0.25 ? 'utf-16be' : 'utf-8';
 }
 
 /** The text of a file, or of standard input for `-`, in chunks. It may be gzipped or UTF-16. */
 export async function* readText(file: string, host: Host): AsyncGenerator<string> {
   try {
     const raw = await peek(
-      file === '-' ? host.stdin : createReadStream(file, { highWaterMark: 1 << 20 })
+      file === '-' ? host.stdin : createReadStream(file, { highWaterMark: CHUNK })
     );
     const isGzip = raw.first[0] === 0x1f && raw.first[1] === 0x8b;
-    const { first, all } = isGzip
-      ? await peek(pipeline(raw.all, createGunzip(), () => undefined))
-      : raw;
-    const decoder = new TextDecoder(encodingOf(first));
+    const onCut = (): void =>
+      complain(host, `${file} is cut short, and was read as far as it goes`);
+    const { first, all } = isGzip ? await peek(unpacked(raw.all, onCut)) : raw;
     // Elsewhere a lone carriage return is a progress bar that overwrites its line.
     const endsLinesWithReturn = first.includes(0x0d) && !first.includes(0x0a);
-    for await (const chunk of all) {
-      const text = decoder.decode(chunk, { stream: true });
+    for await (const text of decoded(all, encodingOf(first))) {
       yield endsLinesWithReturn ? text.replace(/\r\n?/g, '\n') : text;
     }
-    yield decoder.decode();
   } catch (error) {
     throw fileRefusal('read', file, error);
+  }
+}
+
+/** Unpacks gzip data. A job that is killed, or still running, leaves it without its end. */
+async function* unpacked(
+  bytes: AsyncIterable<Uint8Array>,
+  onCut: () => void
+): AsyncGenerator<Uint8Array> {
+  const gunzip = createGunzip({ chunkSize: CHUNK });
+  // A stream that is read in the usual way drops what it holds when it fails.
+  const ready: Uint8Array[] = [];
+  gunzip.on('data', (chunk: Uint8Array) => ready.push(chunk));
+  const ending = finished(gunzip).catch((error: NodeJS.ErrnoException) => error);
+  for await (const chunk of bytes) {
+    for (let start = 0; start < chunk.length && !gunzip.destroyed; start += PACKED_PIECE) {
+      const piece = chunk.subarray(start, start + PACKED_PIECE);
+      await Promise.race([new Promise(resolve => gunzip.write(piece, resolve)), ending]);
+      yield* ready.splice(0);
+    }
+  }
+  gunzip.end();
+  const error = await ending;
+  yield* ready;
+  if (error?.code === 'Z_BUF_ERROR') {
+    onCut();
+  } else if (error) {
+    throw error;
   }
 }
 
@@ -61,8 +95,13 @@ async function peek(
   stream: AsyncIterable<Uint8Array>
 ): Promise<{ first: Uint8Array; all: AsyncIterable<Uint8Array> }> {
   const rest = stream[Symbol.asyncIterator]();
-  const head = await rest.next();
-  const first = head.done ? new Uint8Array() : head.value;
+  let first = Buffer.alloc(0);
+  let isOver = false;
+  while (first.length < SAMPLE && !isOver) {
+    const next = await rest.next();
+    isOver = next.done === true;
+    first = next.done ? first : Buffer.concat([first, next.value]);
+  }
   async function* all(): AsyncGenerator<Uint8Array> {
     yield first;
     yield* { [Symbol.asyncIterator]: () => rest };

@@ -1,9 +1,10 @@
-import { explains, faultsOf, isRemote } from './cascade';
+import { explains, faultsOf, isAftermath, isRemote } from './cascade';
 import { isDefined, unique } from './collections';
+import { isRelay } from './failure/grammar';
 import { squeezed } from './failure/wording';
 import { bySeverity, type Finding, type Sighting, type Verdict } from './finding';
 import { buildFixes } from './fixes';
-import { type Case, incidentsOf, sightingOf } from './incident';
+import { type Case, incidentsOf, launchOf, sightingOf } from './incident';
 import type { Catalog, Diagnosis, Incident, Pitfall } from './pitfall';
 import { elide } from './text';
 
@@ -37,23 +38,36 @@ export function diagnose(given: Case, catalog: Catalog, onFault: OnFault): Verdi
     .filter(isDefined)
     .sort((a, b) => bySeverity(a.finding, b.finding) || firstLineOf(a) - firstLineOf(b));
 
-  const isMatched = ({ chain }: Incident): boolean =>
-    matches.some(each => each.incidents.some(incident => incident.chain === chain));
-  const faults = faultsOf(incidents).filter(fault => !isMatched(fault));
+  return fold(matches, incidents);
+}
+
+/** Puts the first fault first, with what the other ranks reported because of it under it. */
+function fold(matches: Match[], incidents: Incident[]): Verdict {
+  const told = matches
+    .filter(({ finding }) => finding.severity !== 'notice')
+    .flatMap(each => each.incidents.map(({ chain }) => chain));
+  const faults = faultsOf(incidents).filter(({ chain }) => !told.includes(chain));
   const errors = matches.filter(({ finding }) => finding.severity === 'error');
   const symptoms = errors.filter(({ pitfall }) => pitfall.role === 'symptom');
-  const cause = errors.find(each => !symptoms.includes(each));
+  const cause = errors.find(
+    each => !symptoms.includes(each) && !each.incidents[0].message.isOutlived
+  );
   const reported = symptoms.flatMap(each => each.incidents);
   const bug = symptoms.length > 0 ? faults.find(fault => explains(fault, reported)) : undefined;
 
   const root = cause ?? (bug ? undefined : symptoms[0]);
-  const folded = symptoms.filter(each => each !== root);
-  const cascade = unique(folded.map(({ incidents: [first] }) => headline(first)));
   const unexplained = root ? undefined : (bug ?? faults.find(isRemote));
+  const folded = symptoms.filter(each => each !== root);
+  const isHandled = unexplained?.message.isOutlived === true;
+  const aftermath = unexplained && isAftermath(unexplained) ? [] : faults.filter(isAftermath);
+  const echoes = [...folded.map(each => each.incidents[0]), ...aftermath.slice(0, 1)];
+  const cascade = isHandled ? [] : unique(echoes.map(headline));
+  const others = matches.filter(each => each !== root && !folded.includes(each));
   return {
-    findings: matches
-      .filter(each => !folded.includes(each))
-      .map(each => (each === root ? { ...each.finding, cascade } : each.finding)),
+    findings: [
+      ...(root ? [{ ...root.finding, cascade }] : []),
+      ...others.map(each => each.finding)
+    ],
     unwrapped: unexplained && { ...unwrap(unexplained), cascade }
   };
 }
@@ -77,8 +91,7 @@ export function findingOf(
 }
 
 function match(pitfall: Pitfall, anchored: Incident[], catalog: Catalog): Match | undefined {
-  // An exception, with its frames, tells more than the log line that announced it.
-  anchored.sort((a, b) => Number(!a.message.exception) - Number(!b.message.exception));
+  anchored.sort((a, b) => vaguenessOf(a) - vaguenessOf(b));
   for (const [index, incident] of anchored.entries()) {
     const diagnosis = pitfall.diagnose?.(incident);
     if (diagnosis) {
@@ -93,21 +106,29 @@ function match(pitfall: Pitfall, anchored: Incident[], catalog: Catalog): Match 
   return undefined;
 }
 
+/** An exception, with its frames, tells more than its wrapper or the log line that announced it. */
+function vaguenessOf({ message }: Incident): number {
+  return message.exception === undefined ? 2 : Number(isRelay(message) || !!message.isOutlived);
+}
+
 function firstLineOf({ incidents }: Match): number {
   return Math.min(...incidents.map(({ message }) => message.outputLine));
 }
 
 function unwrap(incident: Incident): Sighting {
-  return { ...sightingOf(incident), evidence: headline(incident) };
+  const at = incident.trail.at(-1) ?? launchOf(incident);
+  return { ...sightingOf(incident, at), evidence: headline(incident) };
 }
 
 function headline({ message }: Incident): string {
   const [first = '', ...rest] = message.text.split('\n').filter(line => line.trim());
-  // Keras starts with the layer that it was in, and TensorFlow with the graph.
-  const told = /Exception encountered when calling/.test(first)
-    ? rest[0]
-    : /Graph execution error:$/.test(first)
-      ? rest[rest.findIndex(line => /^\s*\[\[/.test(line)) - 1]
-      : undefined;
-  return elide(told === undefined ? first : `${first} ${told}`, 300);
+  // Keras starts with the layer that it was in, TensorFlow with the graph, some with a line break.
+  const told =
+    /Exception encountered when calling/.test(first) || first === message.exception
+      ? rest[0]
+      : /Graph execution error:$/.test(first)
+        ? rest[rest.findIndex(line => /^\s*\[\[/.test(line)) - 1]
+        : undefined;
+  const joint = first === message.exception ? ': ' : ' ';
+  return elide(told === undefined ? first : first + joint + told.trim(), 300);
 }

@@ -2,11 +2,14 @@
 
 import { locate, overlaps, type Span } from './cell';
 import { spansOf } from './failure/cell-frames';
-import { type Frame, isUserFrame, type Message } from './failure/failure';
+import { type Failure, type Frame, isUserFrame, type Message } from './failure/failure';
 import { isRelay, UNFETCHED } from './failure/grammar';
 import type { Sighting } from './finding';
 import type { Incident } from './pitfall';
 import { elide } from './text';
+
+/** Names of wrappers that say nothing about where an error was raised. */
+const UNTELLING = /^(?:RuntimeError|Exception)$/;
 
 /** One failure, and the code and machine on which it happened. */
 export type Case = Omit<Incident, 'message' | 'chain' | 'trail'>;
@@ -78,10 +81,19 @@ export function sightingOf(incident: Incident, at = incident.trail.at(-1)): Sigh
   };
 }
 
+/** The user's line that started the workers, where the launcher's own error shows it. */
+export function launchOf({ failure, program, failedCell }: Incident): Span | undefined {
+  const frames = relayOf(failure)?.frames ?? [];
+  return spansOf(frames, program.cells, failedCell).at(-1);
+}
+
 /** A launcher such as `torchrun` fails with an error of its own, apart from its ranks'. */
 function wrappersOf({ message, failure }: Incident): string[] {
-  const isApart = (each: Message): boolean => each !== message && isRelay(each);
-  const launcher = failure.flatMap(({ messages }) => messages).find(isApart)?.exception;
-  const isNamed = launcher !== undefined && launcher !== 'RuntimeError' && !isRelay(message);
-  return message.wrappers.length === 0 && isNamed ? [launcher] : message.wrappers;
+  const launcher = relayOf(failure)?.exception;
+  const isApart = launcher !== undefined && message.wrappers.length === 0 && !isRelay(message);
+  return (isApart ? [launcher] : message.wrappers).filter(name => !UNTELLING.test(name));
+}
+
+function relayOf(failure: Failure): Message | undefined {
+  return failure.flatMap(({ messages }) => messages).find(isRelay);
 }

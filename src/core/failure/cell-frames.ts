@@ -13,13 +13,26 @@ export function cellFileNumber(source: string): number {
 
 const BY_COUNT = /^In ?\[(\d+)\]$|ipython-input-(\d+)-\w+(?:>|\.py)$/;
 const BY_HASH = /(?:ipykernel_\d+[\\/]|ipython-input-)(\d+)\.py$/;
+const BY_PLACE = /^Cell (\d+)$/;
 
 /** The lines of `cells` that the frames stand for, in the frames' order. */
 export function spansOf(frames: readonly Frame[], cells: readonly Cell[], failed?: Cell): Span[] {
   const code = cells.filter(cell => cell.isPython);
   // Counts repeat in a notebook that was run in several kernels, so the failed cell goes first.
   const ordered = failed ? [failed, ...code.filter(cell => cell !== failed)] : code;
-  return frames.map(frame => spanOf(frame, ordered, failed)).filter(isDefined);
+  return frames
+    .map(frame => spanByPlace(frame, cells) ?? spanOf(frame, ordered, failed))
+    .filter(isDefined);
+}
+
+/** VS Code counts all cells, and some may have been added since. */
+function spanByPlace({ file, line, code }: Frame, cells: readonly Cell[]): Span | undefined {
+  const place = BY_PLACE.exec(file);
+  if (!place || line === undefined) {
+    return undefined;
+  }
+  const cell = cells[Number(place[1]) - 1];
+  return (cell && followLine(cell, line, code)) ?? onlyLine(cells, code);
 }
 
 function spanOf(frame: Frame, cells: readonly Cell[], failed?: Cell): Span | undefined {

@@ -22,6 +22,8 @@ export interface Message {
   worker: string;
   /** The line of the output on which it starts, from 1. */
   outputLine: number;
+  /** Whether its process went on training afterwards, and so had handled it. */
+  isOutlived?: boolean;
 }
 
 /** One traceback with its chained and nested exceptions in printed order, or one log line. */
@@ -29,6 +31,8 @@ export interface Report {
   messages: Message[];
   /** How often it was printed, as each worker prints the same. */
   count: number;
+  /** The ranks that printed it, if it is a traceback; of very many, the first. */
+  ranks: ReadonlySet<string>;
   /** Whether it is an ordinary error, which matters only as the cause of another report. */
   isPlain: boolean;
 }
@@ -42,7 +46,7 @@ export function toFailure(reports: Report[]): Failure {
 }
 
 const LIBRARY_FILE =
-  /(?:site|dist)-packages[\\/]|[\\/]lib(?:64)?[\\/](?:python|multiprocessing|concurrent)|\.pyx$|^<(?:frozen|string|__array_function__)|__autograph_generated_file/i;
+  /(?:site|dist)-packages[\\/]|[\\/]lib(?:64)?[\\/](?:python|multiprocessing|concurrent)|\.p(?:yx|xi)$|^<(?:frozen|string|__array_function__)|__autograph_generated_file/i;
 
 /** Whether a frame is in the user's own code rather than in an installed package. */
 export function isUserFrame(frame: Frame): boolean {

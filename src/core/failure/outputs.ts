@@ -1,10 +1,14 @@
-import { type Failure, type Report, toFailure } from './failure';
+import { elide } from '../text';
+import { type Failure, type Message, type Report, toFailure } from './failure';
 import { FailureReader } from './reader';
 
 /** The outputs of a cell that can tell of a failure. */
-export type Output =
-  | { kind: 'stream'; name: string; text: string }
-  | { kind: 'error'; name: string; value: string; traceback: readonly string[] };
+export type Output = Stream | ErrorOutput;
+type Stream = { kind: 'stream'; name: string; text: string };
+type ErrorOutput = { kind: 'error'; name: string; value: string; traceback: readonly string[] };
+
+/** Of a longer message both ends are read, where it says the most. */
+const ERROR_LIMIT = 100e3;
 
 /** Picks those outputs from a cell's, as nbformat has them. Malformed ones are passed over. */
 export function toOutputs(outputs: readonly unknown[]): Output[] {
@@ -37,44 +41,55 @@ export class OutputReader {
    * a stream's last line is left until it is complete.
    */
   read(outputs: readonly Output[], state: 'running' | 'finished'): Failure {
-    outputs.forEach((output, index) => {
-      const done = this._lengths[index];
-      if (output.kind === 'stream') {
-        const reader = this._streams.get(output.name) ?? new FailureReader(this._anchors);
-        this._streams.set(output.name, reader);
-        // A progress bar may still overwrite the last line.
-        const isGrowing = state === 'running' && index === outputs.length - 1;
-        const end = isGrowing ? output.text.lastIndexOf('\n') + 1 : output.text.length;
-        reader.push(output.text.slice(done, end));
-        this._lengths[index] = Math.max(end, done ?? 0);
-      } else if (done === undefined) {
-        this._errors.push(...this._readError(output));
-        this._lengths[index] = 0;
+    // Only the last output can have grown.
+    for (const [offset, output] of outputs.slice(this._index).entries()) {
+      if (offset > 0) {
+        this._index++;
+        this._done = undefined;
       }
-    });
+      if (output.kind === 'stream') {
+        this._readStream(output, state === 'running' && this._index === outputs.length - 1);
+      } else if (this._done === undefined) {
+        this._errors.push(...readError(output, this._anchors));
+        this._done = 0;
+      }
+    }
     const streams = [...this._streams.values()].flatMap(reader =>
       state === 'running' ? reader.snapshot() : reader.end()
     );
     return toFailure([...this._errors, ...streams]);
   }
 
-  /** The traceback says the most, but some editors store it cut short, or not at all. */
-  private _readError(error: Extract<Output, { kind: 'error' }>): Report[] {
-    const reader = new FailureReader(this._anchors);
-    error.traceback.forEach(entry => reader.push(`${entry}\n`));
-    const endsInMessage = error.traceback.some(entry => hasMessage(entry, error.name));
-    if (!endsInMessage) {
-      reader.push(`${error.name}: ${error.value}\n`);
-    }
-    return reader.end();
+  private _readStream({ name, text }: Stream, isGrowing: boolean): void {
+    const reader = this._streams.get(name) ?? new FailureReader(this._anchors);
+    this._streams.set(name, reader);
+    const fresh = text.slice(this._done);
+    // A progress bar may still overwrite the last line.
+    const end = isGrowing ? fresh.lastIndexOf('\n') + 1 : fresh.length;
+    reader.push(fresh.slice(0, end));
+    this._done = (this._done ?? 0) + end;
   }
 
   private readonly _streams = new Map<string, FailureReader>();
   private readonly _errors: Report[] = [];
-  private readonly _lengths: number[] = [];
+  /** The last output that has been seen, and how much of its text has been read. */
+  private _index = 0;
+  private _done: number | undefined;
 }
 
-/** IPython prints `Name: message` with a colour code before the colon. */
-function hasMessage(entry: string, name: string): boolean {
-  return [':', '\x1b[0m:', '\x1b[39m:'].some(ending => entry.includes(name + ending));
+/** The traceback says the most, but some editors store it cut short, or not at all. */
+function readError(error: ErrorOutput, anchors: readonly string[]): Report[] {
+  const { name, value, traceback } = error;
+  const entries = traceback.map(entry => elide(entry, ERROR_LIMIT));
+  const reader = new FailureReader(anchors);
+  reader.push(`${elide(entries.join('\n'), 2 * ERROR_LIMIT)}\n`);
+  const isNamed = ({ exception }: Message): boolean => exception === name.split('.').at(-1);
+  const reports = reader.end();
+  if (reports.some(({ messages }) => messages.some(isNamed))) {
+    return reports;
+  }
+  // Colab stores this word in the place of every message.
+  const message = value === 'ignored' ? '' : elide(value, ERROR_LIMIT);
+  reader.push(`${name}: ${message}\n`);
+  return reader.end();
 }

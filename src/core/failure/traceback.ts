@@ -1,20 +1,25 @@
-import { elide } from '../text';
-import type { Frame, Message } from './failure';
+import type { Message } from './failure';
+import { bounded, PendingFrames } from './frames';
 import {
   CHAIN_LINK,
   type ExceptionLine,
+  HOLDER,
   isWrapper,
+  LISTS_WORKERS,
   LOG_RECORD,
-  parseArrow,
+  NEXT_WORKER,
   parseException,
   parseFrame,
+  PROGRESS,
+  QUOTES_CHAIN,
   RAY_HEADER,
-  TRACEBACK_HEADER,
-  TRACED_CODE
+  TRACEBACK_HEADER
 } from './grammar';
+import { MessageText } from './message-text';
+import type { CleanLine } from './noise';
 
-const MESSAGE_LIMIT = 9000;
-const FRAME_LIMIT = 200;
+/** Of a longer chain, or a longer list of workers, the first and the last are kept. */
+const CHAIN_LIMIT = 24;
 
 /**
  * What became of a line: part of this traceback, something printed in between, or the start of
@@ -24,152 +29,207 @@ export type Verdict = 'taken' | 'aside' | 'ended';
 
 /** Assembles one traceback of one process, line by line, with its chained and nested exceptions. */
 export class Traceback {
-  constructor(private readonly _worker: string) {}
+  constructor(private readonly _first: CleanLine) {}
 
   /** Whether a line can be the first of a traceback, or of what is left of one. */
   static startsAt(text: string): boolean {
     const content = text.trimStart();
     return (
-      TRACEBACK_HEADER.test(content) ||
-      RAY_HEADER.test(content) ||
+      isHeader(content) ||
       parseFrame(content) !== undefined ||
       parseException(content)?.isCertain === true
     );
   }
 
-  /** The exceptions so far. A wrapper whose cause was cut off stands in for it, with its frames. */
-  get messages(): Message[] {
-    const wrapper = this._wrapper;
-    return this._messages.map(message =>
-      message === wrapper && message === this._messages.at(-1)
-        ? { ...message, frames: [...message.frames, ...this._frames] }
+  /**
+   * The exceptions so far: one chain, or one for each worker of which a wrapper tells, the root
+   * cause first. A wrapper whose cause was cut off stands in for it, with its frames.
+   */
+  get chains(): Message[][] {
+    const wrapper = this._nesting();
+    const current = this._messages.map(message =>
+      message === wrapper
+        ? { ...message, frames: bounded([...message.frames, ...this._frames.all]) }
         : message
     );
+    const isSpent = wrapper !== undefined && this._workers.length > 0;
+    return isSpent ? this._workers : this._withWorker(current);
   }
 
-  add(text: string, outputLine: number): Verdict {
-    const content = text.trimStart();
-    const indent = text.length - content.length;
+  /** Whether it has reached an exception that holds no other, and so needs no further line. */
+  get isWhole(): boolean {
+    return this._isOver || (this._open !== undefined && !this._nesting());
+  }
+
+  add(line: CleanLine, outputLine: number): Verdict {
+    const content = line.text.trimStart();
+    const indent = line.text.length - content.length;
+    const blanks = this._blanks;
+    this._blanks = content === '' ? blanks + 1 : 0;
     if (CHAIN_LINK.test(content)) {
+      // A quoted traceback ends in a line break, so a second blank line stands outside of it.
+      this._link = blanks > 1 || this._isOver ? 'outer' : 'inner';
       this._open = undefined;
-      this._isLinked = true;
+      this._isOver = false;
       return 'taken';
+    }
+    if (this._isOver) {
+      return content === '' ? 'taken' : 'ended';
+    }
+    const list = this._holders.find(({ exception }) => LISTS_WORKERS.test(exception ?? ''));
+    if (list && NEXT_WORKER.test(content)) {
+      return this._addWorker(list, content, indent);
     }
     const exception = parseException(content);
     if (exception && this._isExceptionHere(exception, indent)) {
-      return this._addException(exception, indent, outputLine);
+      return this._addException(exception, line, outputLine);
     }
-    if (TRACEBACK_HEADER.test(content) || RAY_HEADER.test(content)) {
-      return this._addHeader(content, outputLine);
+    if (isHeader(content)) {
+      return this._addHeader(content, line, outputLine);
     }
-    if (LOG_RECORD.test(content) && indent <= this._indent) {
-      return this._open && this._open !== this._wrapper ? 'ended' : 'aside';
+    if (this._isLogged(content, indent, line.stamps)) {
+      return this.isWhole ? 'ended' : 'aside';
     }
-    return this._addFrame(content, indent) ?? this._addText(text, content, indent);
+    return this._addBody(content, indent);
   }
 
   private _isExceptionHere(exception: ExceptionLine, indent: number): boolean {
-    if (this._frames.length > 0) {
-      // A line that is indented under a frame is quoted source.
+    if (!this._frames.isEmpty) {
       return exception.isCertain
-        ? indent <= this._frameIndent
-        : indent < this._frameIndent && exception.text !== exception.name;
+        ? indent <= this._frames.indent
+        : indent < this._frames.indent && exception.text !== exception.name;
     }
-    const isQuoted = this._open !== undefined && indent > this._indent && !this._isNesting();
+    const isQuoted = this.isWhole && indent > (this._open?.indent ?? 0);
     return exception.isCertain && !isQuoted;
   }
 
-  private _addException(line: ExceptionLine, indent: number, outputLine: number): Verdict {
-    if (this._open && !this._isNesting()) {
+  /** Whether a logger or a progress bar wrote this line, and not the traceback. */
+  private _isLogged(content: string, indent: number, stamps: number): boolean {
+    const isFlush = indent <= (this._open?.indent ?? 0);
+    const isRecord = isFlush && (LOG_RECORD.test(content) || PROGRESS.test(content));
+    return isRecord || stamps > this._first.stamps;
+  }
+
+  private _addException(exception: ExceptionLine, line: CleanLine, outputLine: number): Verdict {
+    if (this.isWhole) {
       return 'ended';
     }
-    const outer = this._wrapper;
+    const outer = this._holders.at(-1);
     const carrier = outer?.exception && isWrapper(outer) ? [outer.exception] : [];
     const message: Message = {
-      exception: line.name,
-      text: line.text,
-      frames: [...(outer?.frames ?? []), ...this._frames],
-      wrappers: [...(outer?.wrappers ?? []), ...carrier],
-      worker: this._worker,
+      exception: exception.name,
+      text: exception.text,
+      frames: bounded([...(outer?.frames ?? []), ...this._frames.all]),
+      wrappers: withLast(outer?.wrappers ?? [], ...carrier),
+      worker: this._first.worker,
       outputLine
     };
-    this._messages.push(message);
-    this._open = message;
-    this._indent = indent;
-    this._frames = [];
-    this._isLinked = false;
-    if (isWrapper(message) || TRACED_CODE.test(line.text)) {
-      this._wrapper = message;
+    this._messages = withLast(this._messages, message);
+    const { length } = line.text;
+    this._open = new MessageText(message, length - line.text.trimStart().length, length, this._box);
+    this._frames.clear();
+    this._link = undefined;
+    if (isWrapper(message) || HOLDER.test(message.text)) {
+      this._holders = withLast(this._holders, message);
     }
     return 'taken';
   }
 
-  private _addHeader(content: string, outputLine: number): Verdict {
-    const isRay = RAY_HEADER.test(content);
-    const isUsed = this._messages.length > 0 || this._frames.length > 0;
-    const continues = this._isLinked || (this._isNesting() && this._frames.length === 0);
-    if (isUsed && !continues) {
+  private _addHeader(content: string, line: CleanLine, outputLine: number): Verdict {
+    const last = this._messages.at(-1);
+    if (last && !this._link && !this._nesting() && isWrapper(last)) {
+      // Its second line has shown it to be a wrapper.
+      this._holders = withLast(this._holders, last);
+    }
+    const isUsed = last !== undefined || !this._frames.isEmpty;
+    const isNested = this._nesting() !== undefined && this._frames.isEmpty;
+    if (isUsed && !this._link && !isNested) {
       return 'ended';
     }
-    if (isRay && !this._wrapper) {
-      // Ray logs errors that nobody fetched without the name of their wrapper.
+    const isRay = RAY_HEADER.test(content);
+    if (this._link) {
+      this._leaveHolders(content, isRay);
+    }
+    this._open = undefined;
+    this._box = content.endsWith('╮') ? line.text.length : undefined;
+    if (isRay && this._holders.length === 0) {
+      // Ray logs errors that nobody fetched, and a constructor's, without their wrapper's name.
       const text = `RayTaskError: ${content}`;
-      return this._addException({ name: 'RayTaskError', text, isCertain: true }, 0, outputLine);
+      return this._addException({ name: 'RayTaskError', text, isCertain: true }, line, outputLine);
     }
-    if (this._isLinked && !isRay && this._wrapper?.exception !== 'ProcessRaisedException') {
-      // The chain goes on in the process that received the wrapped error.
-      this._wrapper = undefined;
-    }
-    this._open = undefined;
     return 'taken';
   }
 
-  private _addFrame(content: string, indent: number): Verdict | undefined {
-    const frame = parseFrame(content);
-    if (!frame || (this._open && !this._isNesting())) {
-      return undefined;
+  /** A chain goes on in the process whose kind of header follows the link. */
+  private _leaveHolders(header: string, isRay: boolean): void {
+    const isQuoted = this._link === 'inner' && header.endsWith(':');
+    const stays = (holder: Message): boolean =>
+      isWrapper(holder) && (isRay || (isQuoted && QUOTES_CHAIN.test(holder.exception ?? '')));
+    this._holders = this._holders.slice(0, this._holders.map(stays).lastIndexOf(true) + 1);
+  }
+
+  /** Sets one worker's part of a list aside, and goes back to the list's own text. */
+  private _addWorker(list: Message, content: string, indent: number): Verdict {
+    if (this._messages.at(-1) !== list) {
+      this._workers = this._withWorker(this._messages);
     }
-    if (this._frames.push(frame) > FRAME_LIMIT) {
-      this._frames.splice(FRAME_LIMIT / 2, 1);
-    }
-    this._open = undefined;
-    this._frameIndent = indent;
-    this._isLinked = false;
+    this._messages = [...this._messages.slice(0, Math.max(0, this._messages.indexOf(list))), list];
+    this._holders = this._holders.slice(0, this._holders.indexOf(list) + 1);
+    this._frames.clear();
+    this._open = new MessageText(list, indent, 0);
+    this._open.add(content, indent);
+    this._isOver = this._isAtRootCause && content.startsWith('=');
     return 'taken';
   }
 
-  private _addText(text: string, content: string, indent: number): Verdict {
-    if (this._open) {
-      const grown = `${this._open.text}\n${text}`;
-      this._open.text = grown.length > 2 * MESSAGE_LIMIT ? elide(grown, MESSAGE_LIMIT) : grown;
-      return 'taken';
-    }
-    const frame = this._frames.at(-1);
-    const arrow = parseArrow(content);
-    if (frame && arrow) {
-      Object.assign(frame, arrow);
-      return 'taken';
-    }
-    const isListing = /^(?:\d+(?: |$)|\(\.\.\.\)|[│╰])/.test(content);
-    if (frame && indent > this._frameIndent && !isListing && !/^[~^]+$/.test(content)) {
-      frame.code ??= content;
-    }
-    return isListing || indent > this._frameIndent ? 'taken' : 'aside';
+  private _withWorker(chain: Message[]): Message[][] {
+    return this._isAtRootCause ? [chain, ...this._workers] : withLast(this._workers, chain);
   }
 
-  /** Whether the message that is being read will hold another exception. */
-  private _isNesting(): boolean {
-    return this._wrapper !== undefined && this._wrapper === this._messages.at(-1);
+  private _addBody(content: string, indent: number): Verdict {
+    if (!this.isWhole && this._frames.addFrame(content, indent)) {
+      this._open = undefined;
+      this._link = undefined;
+      return 'taken';
+    }
+    if (!this._open) {
+      return this._frames.addSource(content, indent) ? 'taken' : 'aside';
+    }
+    if (this._open.isFull) {
+      return 'ended';
+    }
+    this._isAtRootCause ||= content.startsWith('Root Cause');
+    this._open.add(content, indent);
+    return 'taken';
   }
 
-  private readonly _messages: Message[] = [];
-  /** The frames that wait for their exception. */
-  private _frames: Frame[] = [];
-  private _frameIndent = 0;
-  /** The exception whose message may go on in the next line, and that exception's indent. */
-  private _open: Message | undefined;
-  private _indent = 0;
-  /** The innermost exception that holds others. */
-  private _wrapper: Message | undefined;
-  private _isLinked = false;
+  /** The last exception, if its message will hold another. */
+  private _nesting(): Message | undefined {
+    const holder = this._holders.at(-1);
+    return holder === this._messages.at(-1) ? holder : undefined;
+  }
+
+  private readonly _frames = new PendingFrames();
+  private _messages: Message[] = [];
+  /** The exceptions that hold the one being read, outermost first. */
+  private _holders: Message[] = [];
+  /** The chains of the workers of which a wrapper has told so far. */
+  private _workers: Message[][] = [];
+  private _open: MessageText | undefined;
+  /** Set between the line that links two exceptions and the second one's frames. */
+  private _link: 'inner' | 'outer' | undefined;
+  /** The width of Rich's box. */
+  private _box: number | undefined;
+  private _blanks = 0;
+  private _isAtRootCause = false;
+  private _isOver = false;
+}
+
+function isHeader(content: string): boolean {
+  return TRACEBACK_HEADER.test(content) || RAY_HEADER.test(content);
+}
+
+function withLast<T>(items: readonly T[], ...more: T[]): T[] {
+  const all = [...items, ...more];
+  return all.length > CHAIN_LIMIT ? all.filter((_, index) => index !== CHAIN_LIMIT / 2) : all;
 }

@@ -1,0 +1,90 @@
+import type { Message, Report } from './failure';
+import { isRelay } from './grammar';
+import { rankOf } from './noise';
+
+/** So many different reports are kept of each kind: half of them the first, half the latest. */
+const REPORTS_A_KIND = 40;
+/** So many are kept that differ only in their numbers. */
+const REPORTS_A_SHAPE = 10;
+const RANK_LIMIT = 1024;
+
+interface Kept extends Report {
+  ranks: Set<string>;
+  key: string;
+  shape: string;
+}
+
+/** A bounded set of reports, in which repeats are counted and not kept. */
+export class Reports {
+  /** Adds a chain or a log line that holds these anchors. Returns what stands for it, if any does. */
+  add(messages: Message[], anchors: readonly string[]): Report | undefined {
+    const key = messages.map(signature).join('\n');
+    const report = this._byKey.get(key) ?? this._admit(messages, anchors, key);
+    const [first] = messages;
+    if (report && first) {
+      report.count++;
+      if (first.exception && first.worker && report.ranks.size < RANK_LIMIT) {
+        report.ranks.add(rankOf(first.worker));
+      }
+    }
+    return report;
+  }
+
+  copy(): Reports {
+    const copy = new Reports();
+    for (const [kind, reports] of this._byKind) {
+      const copies = reports.map(report => ({ ...report, ranks: new Set(report.ranks) }));
+      copy._byKind.set(kind, copies);
+      copies.forEach(report => copy._byKey.set(report.key, report));
+    }
+    return copy;
+  }
+
+  inOrder(): Report[] {
+    const first = (report: Report): number => report.messages[0]?.outputLine ?? 0;
+    return [...this._byKind.values()]
+      .flat()
+      .map(({ messages, count, ranks, isPlain }) => ({ messages, count, ranks, isPlain }))
+      .sort((a, b) => first(a) - first(b));
+  }
+
+  private _admit(messages: Message[], anchors: readonly string[], key: string): Kept | undefined {
+    const isRemote = messages.some(message => message.worker !== '' || isRelay(message));
+    const isPlain = anchors.length === 0 && !isRemote;
+    // Frequent lines of one kind must not crowd out the one traceback that matters.
+    const form = messages.some(({ frames }) => frames.length > 0) ? 'traceback' : 'line';
+    const kinds = anchors.length > 0 ? anchors : [isPlain ? ' plain' : ' remote'];
+    const [reports = []] = kinds
+      .map(kind => this._ofKind(`${form} ${kind}`))
+      .sort((a, b) => a.length - b.length);
+
+    const shape = key.replace(/(?<![:\d])\d+/g, '#');
+    if (reports.filter(report => report.shape === shape).length >= REPORTS_A_SHAPE) {
+      return undefined;
+    }
+    const report = { messages, count: 0, ranks: new Set<string>(), isPlain, key, shape };
+    this._byKey.set(key, report);
+    if (reports.push(report) > REPORTS_A_KIND) {
+      reports.splice(REPORTS_A_KIND / 2, 1).forEach(dropped => this._byKey.delete(dropped.key));
+    }
+    return report;
+  }
+
+  private _ofKind(kind: string): Kept[] {
+    const reports = this._byKind.get(kind) ?? [];
+    this._byKind.set(kind, reports);
+    return reports;
+  }
+
+  private readonly _byKey = new Map<string, Kept>();
+  private readonly _byKind = new Map<string, Kept[]>();
+}
+
+/** What stays the same when another worker prints a message: not its ids, addresses and values. */
+function signature({ text, frames }: Message): string {
+  const last = frames.at(-1);
+  const [first = '', second = ''] = text.slice(0, 1000).split(/\n\s*/, 2);
+  // Some messages only begin on their second line.
+  const start = /^\w+$|:$/.test(first) ? `${first} ${second}` : first;
+  return `${last?.file}:${last?.line} ${start.replace(/[0-9a-f]{8,}|\d[\d.]{2,}/g, '#')}`;
+}

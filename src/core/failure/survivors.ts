@@ -1,0 +1,68 @@
+import type { Report } from './failure';
+import { PROGRESS } from './grammar';
+import { type CleanLine, rankOf } from './noise';
+
+/** A process is watched for so many lines of the output after its exception. */
+const WINDOW = 2000;
+/**
+ * So many steps show that it went on. A progress bar is drawn once more as its process ends, and
+ * where lines have no prefix the steps may be those of other ranks.
+ */
+const STEPS = 2;
+const UNNAMED_STEPS = 20;
+/** Watching means reading every line. It may take so many, and this share of the rest. */
+const FREE_LINES = 20_000;
+const SHARE = 0.01;
+
+/** What was handled before may be fatal when it is printed again. */
+export function reopen(report: Report): void {
+  if (report.messages[0]?.isOutlived) {
+    mark(report, false);
+  }
+}
+
+function mark(report: Report, isOutlived: boolean): void {
+  report.messages = report.messages.map(message => ({ ...message, isOutlived }));
+}
+
+/** Marks the exceptions after which their process went on training. */
+export class Survivors {
+  get isIdle(): boolean {
+    return this._watched.size === 0;
+  }
+
+  /** Starts to watch the process that has just printed a report. */
+  watch(report: Report, worker: string, outputLine: number): void {
+    const isFatal = report.messages.some(({ wrappers }) => wrappers.length > 0);
+    if (isFatal || this._spent > FREE_LINES + SHARE * outputLine) {
+      return;
+    }
+    reopen(report);
+    const rank = rankOf(worker);
+    const earlier = this._watched.get(rank)?.reports.filter(each => each !== report) ?? [];
+    const steps = rank === '' ? UNNAMED_STEPS : STEPS;
+    this._watched.set(rank, { reports: [...earlier.slice(-8), report], steps });
+    this._until = outputLine + WINDOW;
+  }
+
+  /** Hears of a line that is part of no traceback. */
+  see({ text, worker }: CleanLine, outputLine: number): void {
+    if (this.isIdle) {
+      return;
+    }
+    this._spent++;
+    const rank = rankOf(worker);
+    const watched = this._watched.get(rank);
+    if (watched && PROGRESS.test(text.trimStart()) && --watched.steps === 0) {
+      watched.reports.forEach(report => mark(report, true));
+      this._watched.delete(rank);
+    }
+    if (outputLine > this._until) {
+      this._watched.clear();
+    }
+  }
+
+  private readonly _watched = new Map<string, { reports: Report[]; steps: number }>();
+  private _until = 0;
+  private _spent = 0;
+}
