@@ -13,14 +13,21 @@ export interface Sample {
 
 /** Pitfalls that only log, hang or train wrongly. */
 export const NOT_RAISING = [
+  'horovod-gradients-not-averaged',
+  'horovod-no-broadcast',
   'horovod-stalled-ranks',
   'keras-pydataset-views',
   'keras-summed-gradients',
+  'kernel-died',
   'nccl-collective-timeout',
   'ray-infeasible-resources',
   'tf-autoshard-fallback',
   'tf-collective-unknown-shape',
-  'tf-session-waiting'
+  'tf-config-after-strategy',
+  'tf-loss-not-scaled',
+  'tf-session-waiting',
+  'tf-unseeded-shuffle',
+  'tf-waiting-for-workers'
 ];
 
 const UNKNOWN = 'tensorflow.python.framework.errors_impl.UnknownError';
