@@ -1,19 +1,32 @@
-/** Hands notebooks and logs to the core. */
+/** Hands notebooks, scripts and logs to the core. */
 
-import { check, type Hit, NO_POLICY } from '../core/check';
+import { check, type Hit, type Policy } from '../core/check';
 import { diagnose, type OnFault } from '../core/diagnose';
 import type { Environment } from '../core/environment/environment';
+import { spansOf } from '../core/failure/cell-frames';
 import type { Failure } from '../core/failure/failure';
 import { OutputReader } from '../core/failure/outputs';
 import { bySeverity, type Finding, type Sighting } from '../core/finding';
 import { anchorsOf } from '../core/pitfall';
-import type { PythonParser } from '../core/python/parser';
 import { Program } from '../core/python/program';
 import { complain, type Host } from './host';
 import type { StoredCell } from './notebook';
 
-/** With the number of the cell whose output showed it; null for a log. */
-export type Seen<T> = T & { failedCell: number | null };
+/** The file that holds some cells. */
+export interface Code {
+  file: string;
+  isScript: boolean;
+  cells: readonly StoredCell[];
+}
+
+export type Seen<T> = T & {
+  /** The file in which its location lies. */
+  code: Pick<Code, 'file' | 'isScript'>;
+  /** The number of the cell whose output showed it. */
+  failedCell: number | null;
+  /** The log that showed it. */
+  log: string | null;
+};
 
 export interface Analysis {
   /** The root cause first. */
@@ -21,66 +34,93 @@ export interface Analysis {
   unwrapped: Seen<Sighting>[];
 }
 
+export interface Log {
+  file: string;
+  failure: Failure;
+}
+
+/** Serves one file. Between calls, it parses again only the cells that have changed. */
 export class Analyser {
   constructor(
     private readonly _host: Host,
     private readonly _environment: Environment
   ) {}
 
-  notebook(cells: readonly StoredCell[]): Promise<Analysis> {
+  /** What a notebook's stored outputs show. */
+  async outputs(code: Code): Promise<Analysis> {
     const anchors = anchorsOf(this._host.catalog);
-    const failures = cells.map(cell =>
-      cell.isPython ? new OutputReader(anchors).read(cell.outputs, 'finished') : []
-    );
-    return this._analyse(cells, failures);
-  }
-
-  /** What the code shows without having run. */
-  async source(cells: readonly StoredCell[], policy = NO_POLICY): Promise<Seen<Hit>[]> {
-    const subject = { program: await this._programOf(cells), environment: this._environment };
-    return check(subject, policy, this._host.catalog, this._onFault).map(hit => ({
-      ...hit,
-      failedCell: null
-    }));
-  }
-
-  log(failure: Failure): Promise<Analysis> {
-    return this._analyse([], [failure]);
-  }
-
-  private async _analyse(cells: readonly StoredCell[], failures: Failure[]): Promise<Analysis> {
     const analysis: Analysis = { findings: [], unwrapped: [] };
-    let program: Program | undefined;
-    for (const [index, failure] of failures.entries()) {
-      if (failure.length === 0) {
-        continue;
-      }
-      program ??= await this._programOf(cells);
-      const { findings, unwrapped } = diagnose(
-        { failure, program, environment: this._environment, failedCell: cells[index] },
-        this._host.catalog,
-        this._onFault
-      );
-      const failedCell = cells.length > 0 ? index + 1 : null;
-      const fresh = findings.filter(
-        finding => !analysis.findings.some(known => isSameCause(known, finding))
-      );
-      analysis.findings.push(...fresh.map(finding => ({ ...finding, failedCell })));
-      analysis.unwrapped.push(...(unwrapped ? [{ ...unwrapped, failedCell }] : []));
+    for (const [index, cell] of code.cells.entries()) {
+      const isSilent = !cell.isPython || cell.outputs.length === 0;
+      const failure = isSilent ? [] : new OutputReader(anchors).read(cell.outputs, 'finished');
+      const { findings, unwrapped } = await this._diagnose(failure, code, cell, {
+        failedCell: index + 1,
+        log: null
+      });
+      const isFresh = (finding: Finding): boolean =>
+        !analysis.findings.some(known => isSameCause(known, finding));
+      analysis.findings.push(...findings.filter(isFresh));
+      analysis.unwrapped.push(...unwrapped);
     }
     analysis.findings.sort(bySeverity);
     return analysis;
   }
 
-  private async _programOf(cells: readonly StoredCell[]): Promise<Program> {
-    const parser = await (this._parser ??= this._host.loadParser());
-    return (this._program = new Program(cells, parser, this._program));
+  /** What the code shows without having run. */
+  async source(code: Code, policy: Policy): Promise<Seen<Hit>[]> {
+    const subject = { program: await this.programOf(code), environment: this._environment };
+    const { file, isScript } = code;
+    return check(subject, policy, this._host.catalog, this._onFault).map(hit => ({
+      ...hit,
+      ...{ code: { file, isScript }, failedCell: null, log: null }
+    }));
+  }
+
+  /** What a log shows, alone or with the code that ran. */
+  log(
+    { file, failure }: Log,
+    code: Code = { file, isScript: false, cells: [] }
+  ): Promise<Analysis> {
+    const frames = failure.flatMap(({ messages }) => messages.flatMap(each => each.frames));
+    const [outermost] = spansOf(frames, code.cells);
+    // A log that names no cell may have come from any, so all count as having run.
+    const failed =
+      code.cells.find(({ id }) => id === outermost?.cell.id) ??
+      code.cells.filter(({ isPython }) => isPython).at(-1);
+    return this._diagnose(failure, code, failed, { failedCell: null, log: file });
+  }
+
+  async programOf({ cells }: Code): Promise<Program> {
+    if (this._program?.cells !== cells) {
+      this._program = new Program(cells, await this._host.loadParser(), this._program);
+    }
+    return this._program;
+  }
+
+  private async _diagnose(
+    failure: Failure,
+    code: Code,
+    failedCell: StoredCell | undefined,
+    shownBy: Pick<Seen<object>, 'failedCell' | 'log'>
+  ): Promise<Analysis> {
+    if (failure.length === 0) {
+      return { findings: [], unwrapped: [] };
+    }
+    const { findings, unwrapped } = diagnose(
+      { failure, program: await this.programOf(code), environment: this._environment, failedCell },
+      this._host.catalog,
+      this._onFault
+    );
+    const seen = { ...shownBy, code: { file: code.file, isScript: code.isScript } };
+    return {
+      findings: findings.map(finding => ({ ...finding, ...seen })),
+      unwrapped: unwrapped ? [{ ...unwrapped, ...seen }] : []
+    };
   }
 
   private readonly _onFault: OnFault = (pitfall, error) =>
     complain(this._host, `the check for ${pitfall} failed: ${String(error)}`);
   private _program: Program | undefined;
-  private _parser: Promise<PythonParser> | undefined;
 }
 
 function isSameCause(a: Finding, b: Finding): boolean {

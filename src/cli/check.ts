@@ -1,22 +1,109 @@
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { locate } from '../core/cell';
+import type { Policy } from '../core/check';
 import { Analyser } from './analysis';
-import { readExactly } from './files';
-import { type Host, type Options, printJson, Status } from './host';
-import { readEnvironment } from './input';
+import { annotationOf } from './github';
+import { complain, type Host, printJson, Refusal, refusalOf, Status, statusOf } from './host';
 import { findingJson } from './json';
-import { parseNotebook } from './notebook';
+import type { Placed } from './placed';
+import { sarifOf } from './sarif';
+import { Projects } from './settings';
+import { readSource } from './source';
+import { painter } from './terminal';
+import { checkSummary, findingText } from './text';
+import { filesUnder, isFolder } from './walk';
 
-/** `pitstop check`. */
+export const CHECK_FORMATS = ['text', 'json', 'sarif', 'github'] as const;
+
+export interface CheckOptions extends Partial<Policy> {
+  format: (typeof CHECK_FORMATS)[number];
+  environment?: string;
+  forceExclude?: boolean;
+}
+
+/** `pitstop check`. One bad file does not stop the others. `annotate` prints commands for CI. */
 export async function check(
-  files: readonly string[],
-  options: Options,
-  host: Host
+  paths: readonly string[],
+  options: CheckOptions,
+  host: Host,
+  annotate: (line: string) => void
 ): Promise<number> {
-  const analyser = new Analyser(host, await readEnvironment(options.environment, host));
-  const findings = [];
-  for (const file of files) {
-    const hits = await analyser.source(parseNotebook((await readExactly(file)).text, file));
-    findings.push(...hits.map(hit => findingJson(file, hit)));
+  const projects = await Projects.open(options, host);
+  const hits: Placed[] = [];
+  const problems = new Set<string>();
+  const refuse = ({ message }: Refusal): void => {
+    if (!problems.has(message)) {
+      problems.add(message);
+      complain(host, message);
+    }
+  };
+  let checked = 0;
+  for (const file of filesOf(paths, projects)) {
+    if (file instanceof Refusal) {
+      refuse(file);
+      continue;
+    }
+    try {
+      if (options.forceExclude && projects.of(file).exclude.excludes(resolve(file), false)) {
+        continue;
+      }
+      const found = await checkFile(file, projects, host);
+      checked++;
+      for (const hit of found) {
+        hits.push(hit);
+        if (options.format === 'text') {
+          host.print(`${findingText(hit, painter(host.hasColours))}\n\n`);
+        } else if (options.format === 'github') {
+          annotate(annotationOf(hit));
+        }
+      }
+    } catch (error) {
+      refuse(refusalOf(file, error));
+    }
   }
-  printJson(host, { findings });
-  return findings.length > 0 ? Status.findings : Status.clean;
+  if (options.format === 'json') {
+    printJson(host, { findings: hits.map(findingJson), checked, problems: [...problems] });
+  } else if (options.format === 'sarif') {
+    printJson(host, sarifOf(hits, [...problems], host));
+  } else if (checked > 0 || problems.size === 0) {
+    host.print(checkSummary(hits.length, checked));
+  }
+  return problems.size > 0 ? Status.refused : statusOf(hits);
+}
+
+/** Each file once, under the first of its names. */
+function* filesOf(paths: readonly string[], projects: Projects): Generator<string | Refusal> {
+  const seen = new Set<string>();
+  for (const path of paths) {
+    for (const file of isFolder(path) ? filesUnder(path, projects) : [path]) {
+      const identity = file instanceof Refusal ? file.message : identityOf(file);
+      if (!seen.has(identity)) {
+        seen.add(identity);
+        yield file;
+      }
+    }
+  }
+}
+
+function identityOf(file: string): string {
+  try {
+    return realpathSync.native(file);
+  } catch {
+    return file;
+  }
+}
+
+async function checkFile(file: string, projects: Projects, host: Host): Promise<Placed[]> {
+  const project = projects.of(file);
+  const source = readSource(file);
+  const analyser = new Analyser(host, await project.environment());
+  const hits = await analyser.source(source, project.policy);
+  const [parsed] = (await analyser.programOf(source)).parsedCells;
+  if (source.isScript && parsed?.hasError) {
+    const [error] = parsed.root.find('ERROR');
+    const place = error ? ` near line ${locate(error, source.cells).line}` : '';
+    complain(host, `${file} is not checked: it does not parse${place}`);
+  }
+  return hits.map(hit => ({ ...hit, fileLine: source.fileLineOf(hit.location) }));
 }

@@ -2,46 +2,78 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import { RECIPES } from '../planner/convert/convert';
 import { plan, type PlanOptions } from './plan';
 import { list, show } from './catalog';
-import { check } from './check';
-import { explain } from './explain';
+import { check, CHECK_FORMATS, type CheckOptions } from './check';
+import { explain, type ExplainOptions } from './explain';
 import { fix, type FixOptions } from './fix';
 import { complain, type Host, type Options, Refusal, Status } from './host';
+import { inert, printable } from './terminal';
 
 /** Runs the command line, and returns its exit status. */
-export async function run(args: readonly string[], host: Host): Promise<number> {
+export async function run(args: readonly string[], given: Host): Promise<number> {
+  // Whatever a command prints may quote a file, and may end up in the log of a CI job.
+  const host: Host = {
+    ...given,
+    print: text => given.print(inert(text)),
+    warn: text => given.warn(inert(text))
+  };
   let status: number = Status.clean;
   const root = new Command('pitstop')
     .description('Names distributed-training pitfalls in notebooks and job logs, and fixes them.')
     .version(host.version)
     .exitOverride()
-    .configureOutput({ writeOut: text => host.print(text), writeErr: text => host.warn(text) });
-  const command = (usage: string, description: string): Command =>
+    .configureOutput({
+      writeOut: text => host.print(text),
+      writeErr: text => host.warn(printable(text))
+    });
+  const command = (
+    usage: string,
+    description: string,
+    formats: readonly string[] = ['text', 'json']
+  ): Command =>
     root
       .command(usage)
       .description(description)
       .addOption(
-        new Option('--format <format>', 'the form of the output')
-          .choices(['text', 'json'])
-          .default('text')
+        new Option('--format <format>', 'the form of the output').choices(formats).default('text')
       )
       .option('--environment <file>', 'a JSON file with the versions and hardware of the job');
+  const withPolicy = (each: Command): Command =>
+    each
+      .option('--ignore <id>', 'pass over this pitfall; may be repeated', collectIds)
+      .option(
+        '--enable <id>',
+        'look for this pitfall on all versions; may be repeated',
+        collectIds
+      );
 
   command(
     'explain <files...>',
     "diagnose a notebook's stored outputs or a log; - is standard input"
-  ).action(async (files: string[], options: Options) => {
-    status = await explain(files, options, host);
-  });
-  command(
-    'check <paths...>',
-    'find pitfalls in notebooks and scripts, without running them'
-  ).action(async (paths: string[], options: Options) => {
-    status = await check(paths, options, host);
-  });
-  command('fix <notebook>', "apply each finding's first automatic fix, or the named fixes")
+  )
+    .option(
+      '--source <file>',
+      'a script or notebook that the log is from; may be repeated',
+      collect
+    )
+    .action(async (files: string[], options: ExplainOptions) => {
+      status = await explain(files, options, host);
+    });
+  withPolicy(
+    command(
+      'check <paths...>',
+      'find pitfalls in notebooks, scripts and folders, without running anything',
+      CHECK_FORMATS
+    )
+  )
+    .option('--force-exclude', "apply the project's exclude to files that are named, too")
+    .action(async (paths: string[], options: CheckOptions) => {
+      status = await check(paths, options, host, line => given.print(line));
+    });
+  withPolicy(command('fix <file>', "apply each finding's first automatic fix, or the named fixes"))
     .option('--fix <id>', 'apply this fix only; may be repeated', collect)
-    .option('--diff', 'print the changes, and leave the notebook as it is')
-    .option('--output <file>', 'write the fixed notebook to another file')
+    .option('--log <file>', 'also fix what this log of a run shows; may be repeated', collect)
+    .option('--diff', 'print the changes, and leave the file as it is')
+    .option('--output <file>', 'write the result to a new file')
     .action((file: string, options: FixOptions) => fix(file, options, host));
   command('plan <notebook>', 'rank the strategies for a notebook, or convert it to one')
     .option('--output <file>', 'write the converted notebook to this new file')
@@ -89,6 +121,10 @@ export async function run(args: readonly string[], host: Host): Promise<number> 
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function collectIds(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(id => id)];
 }
 
 function replicaCount(value: string): number {

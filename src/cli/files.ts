@@ -1,43 +1,68 @@
-/** Reads and writes a notebook so that the bytes which are not edited stay the same. */
+/** Reads whole files, and replaces them so that nothing is lost. */
 
-import { access, constants, readFile } from 'node:fs/promises';
+import * as fs from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
 import { Refusal } from './host';
-import { encodingOf, fileRefusal } from './input';
+import { fileRefusal } from './input';
 
-/** A file's text, byte-order mark included, and the way back to the same bytes. */
-export async function readExactly(
-  file: string
-): Promise<{ text: string; encode(text: string): Buffer }> {
-  const bytes = await readFile(file).catch((error: unknown) => {
-    throw fileRefusal('read', file, error);
-  });
-  const encoding = encodingOf(bytes);
-  const encode = (text: string): Buffer => {
-    const encoded = Buffer.from(text, encoding === 'utf-8' ? 'utf8' : 'utf16le');
-    return encoding === 'utf-16be' ? encoded.swap16() : encoded;
-  };
+/** The longest string that Node holds is about twice this. */
+export const FILE_LIMIT = 250e6;
+
+export function tooLarge(file: string): Refusal {
+  return new Refusal(`${file} is larger than ${FILE_LIMIT / 1e6} MB, the limit for a notebook`);
+}
+
+export function readBytes(file: string): Buffer {
+  let bytes: Buffer | undefined;
   try {
-    return {
-      text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes),
-      encode
-    };
-  } catch {
-    throw new Refusal(`${file} is not a notebook: it is not valid ${encoding.toUpperCase()}`);
+    bytes = fs.statSync(file).size > FILE_LIMIT ? undefined : fs.readFileSync(file);
+  } catch (error) {
+    throw fileRefusal('read', file, error);
   }
+  if (!bytes) {
+    throw tooLarge(file);
+  }
+  return bytes;
 }
 
 /** The file is replaced in one step, through any link to it, and keeps its permissions. */
 export async function write(file: string, bytes: Buffer): Promise<void> {
   try {
-    // Renaming over a read-only file would succeed.
-    await access(file, constants.W_OK).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'ENOENT') {
-        throw error;
-      }
-    });
-    await writeFileAtomic(file, bytes);
+    const old = fs.statSync(file, { throwIfNoEntry: false });
+    if (old) {
+      // Renaming over a read-only file would succeed.
+      fs.accessSync(file, fs.constants.W_OK);
+    }
+    if (old && old.nlink > 1) {
+      overwrite(file, bytes, old.mode);
+    } else {
+      await writeFileAtomic(file, bytes);
+    }
   } catch (error) {
     throw fileRefusal('write', file, error);
   }
+}
+
+/**
+ * Renaming would part a file from its other names, so it gets one write in place. Until that has
+ * reached the disk, a copy of the old bytes stands beside it.
+ */
+function overwrite(file: string, bytes: Buffer, mode: number): void {
+  const old = fs.readFileSync(file);
+  const copy = `${file}.${process.pid}.bak`;
+  const put = (content: Buffer): void => {
+    // Blank lines cover the old end until it is cut off.
+    const padding = Buffer.alloc(Math.max(old.length - content.length, 0), '\n');
+    fs.writeFileSync(file, Buffer.concat([content, padding]), { flag: 'r+', flush: true });
+    fs.truncateSync(file, content.length);
+  };
+  writeFileAtomic.sync(copy, old, { mode });
+  try {
+    put(bytes);
+  } catch (error) {
+    put(old);
+    fs.rmSync(copy);
+    throw error;
+  }
+  fs.rmSync(copy);
 }

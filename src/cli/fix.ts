@@ -1,18 +1,21 @@
 import { existsSync, realpathSync } from 'node:fs';
+import type { Policy } from '../core/check';
 import { changesBetween } from '../core/edits/apply';
-import type { Finding, Fix } from '../core/finding';
 import { fixId } from '../core/pitfall';
-import { Analyser, type Seen } from './analysis';
-import { readExactly, write } from './files';
+import { Analyser, type Log } from './analysis';
+import { readBytes, write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
-import { readEnvironment } from './input';
 import { fixJson } from './json';
-import { parseNotebook, type StoredCell, withChanges } from './notebook';
+import { readOutput } from './output';
+import { repair } from './repair';
+import { Projects } from './settings';
+import { readSource } from './source';
 import { painter } from './terminal';
 import { diffText, fixSummary } from './text';
 
-export interface FixOptions extends Options {
+export interface FixOptions extends Options, Partial<Policy> {
   fix?: string[];
+  log?: string[];
   diff?: boolean;
   output?: string;
 }
@@ -26,8 +29,9 @@ export async function fix(file: string, options: FixOptions, host: Host): Promis
   if (unknown !== undefined) {
     throw new Refusal(`there is no fix ${unknown}; \`pitstop list\` names them`);
   }
-  const analyser = new Analyser(host, await readEnvironment(options.environment, host));
-  const { text, encode } = await readExactly(file);
+  const project = (await Projects.open(options, host)).of(file);
+  const analyser = new Analyser(host, await project.environment());
+  const source = readSource(file);
   if (
     options.output !== undefined &&
     existsSync(options.output) &&
@@ -35,8 +39,9 @@ export async function fix(file: string, options: FixOptions, host: Host): Promis
   ) {
     throw new Refusal(`${options.output} exists; --output writes only a new file`);
   }
-  const original = parseNotebook(text, file);
-  const { cells, applied, left } = await applyFixes(original, analyser, options.fix);
+  const logs = await readLogs(options.log ?? [], host);
+  const order = { named: options.fix, logs, policy: project.policy };
+  const { cells, applied, left } = await repair(source, order, analyser);
 
   const isSettled = (id: string): boolean =>
     applied.some(each => each.id === id) ||
@@ -44,59 +49,48 @@ export async function fix(file: string, options: FixOptions, host: Host): Promis
       !applied.some(each => isSibling(each.id, id)));
   const missed = options.fix?.find(id => !isSettled(id));
   if (missed !== undefined) {
-    throw new Refusal(`${missed} does not apply to ${file}; \`pitstop explain\` shows what does`);
+    const hint = source.isScript
+      ? 'one that `pitstop explain` offers needs --log'
+      : '`pitstop explain` and `pitstop check` show what does';
+    throw new Refusal(`${missed} does not apply to ${file}; ${hint}`);
   }
 
-  const changes = changesBetween(original, cells);
+  const changes = changesBetween(source.cells, cells);
   const target = options.output ?? (options.diff || changes.length === 0 ? undefined : file);
+  if (target === file && !readBytes(file).equals(source.bytes)) {
+    throw new Refusal(`${file} has changed since it was read; nothing is written`);
+  }
   if (target !== undefined) {
-    await write(target, encode(withChanges(text, changes)));
+    await write(target, source.edited(changes));
   }
 
   if (options.format === 'json') {
-    const diff = diffText(file, changes, painter(false));
-    printJson(host, { file, written: target ?? null, applied: applied.map(fixJson), diff });
+    printJson(host, {
+      file,
+      written: target ?? null,
+      applied: applied.map(each => fixJson(each, source.isScript)),
+      diff: diffText(source, changes, painter(false))
+    });
   } else if (options.diff) {
-    host.print(diffText(file, changes, painter(host.hasColours)));
-    host.warn(fixSummary(file, applied, left, target));
+    host.print(diffText(source, changes, painter(host.hasColours)));
+    host.warn(fixSummary(source, applied, left, target));
   } else {
-    host.print(fixSummary(file, applied, left, target));
+    host.print(fixSummary(source, applied, left, target));
   }
+}
+
+async function readLogs(files: readonly string[], host: Host): Promise<Log[]> {
+  const logs = [];
+  for (const file of files) {
+    const output = await readOutput(file, host);
+    if ('cells' in output) {
+      throw new Refusal(`${file} is a notebook; --log takes a log`);
+    }
+    logs.push(output);
+  }
+  return logs;
 }
 
 function isSibling(a: string, b: string): boolean {
   return a.split('/')[0] === b.split('/')[0];
-}
-
-/** Each fix is worked out on the text that the one before it left. */
-async function applyFixes(
-  original: readonly StoredCell[],
-  analyser: Analyser,
-  named: readonly string[] | undefined
-): Promise<{ cells: StoredCell[]; applied: Fix[]; left: Seen<Finding>[] }> {
-  let cells = original.map(cell => ({ ...cell, ranSource: cell.source }));
-  const applied: Fix[] = [];
-  const done = new Set<string>();
-  const keyOf = (finding: Seen<Finding>): string =>
-    `${finding.pitfall} ${finding.failedCell ?? `${finding.location?.cell} ${finding.location?.code}`}`;
-  const choose = (finding: Finding): Fix | undefined =>
-    finding.fixes.find(each => (named ? named.includes(each.id) : each.automatic));
-  for (;;) {
-    const seen = (await analyser.notebook(cells)).findings;
-    const hits = (await analyser.source(cells)).filter(
-      hit => !seen.some(each => each.pitfall === hit.pitfall && !each.isMended)
-    );
-    const left = [...seen, ...hits].filter(each => !done.has(keyOf(each)));
-    const finding = left.find(choose);
-    const chosen = finding && choose(finding);
-    if (!chosen) {
-      return { cells, applied, left };
-    }
-    done.add(keyOf(finding));
-    applied.push(chosen);
-    cells = cells.map(cell => ({
-      ...cell,
-      source: chosen.changes.find(each => each.cellId === cell.id)?.after ?? cell.source
-    }));
-  }
 }

@@ -1,6 +1,7 @@
+import type { Finding } from '../core/finding';
 import type { Catalog } from '../core/pitfall';
 import type { PythonParser } from '../core/python/parser';
-import { printable } from './terminal';
+import { inertJson, printable } from './terminal';
 
 /** What a command needs from the process around it. */
 export interface Host {
@@ -11,6 +12,8 @@ export interface Host {
   print(text: string): void;
   warn(text: string): void;
   hasColours: boolean;
+  /** On a terminal: shows a line in the place of the last one. An empty one clears it. */
+  showProgress?(text: string): void;
 }
 
 /** The options that every command takes. */
@@ -24,8 +27,20 @@ export const Status = { clean: 0, findings: 1, refused: 2 } as const;
 /** Bad input or a refusal. The message is one line for the user. */
 export class Refusal extends Error {}
 
+/** Notices are harmless, and so fail no job. */
+export function statusOf(findings: readonly Finding[]): number {
+  return findings.every(each => each.severity === 'notice') ? Status.clean : Status.findings;
+}
+
+/** Whatever went wrong with one of several files, as a refusal of that file alone. */
+export function refusalOf(file: string, error: unknown): Refusal {
+  return error instanceof Refusal
+    ? error
+    : new Refusal(`internal error on ${file}: ${String(error)}`);
+}
+
 export function printJson(host: Host, value: unknown): void {
-  host.print(`${JSON.stringify(value, null, 2)}\n`);
+  host.print(`${inertJson(JSON.stringify(value, null, 2))}\n`);
 }
 
 export function complain(host: Host, message: string): void {

@@ -1,40 +1,43 @@
 /** The JSON forms. Scripts rely on these fields: more may be added, and none may change. */
 
 import { type Finding, type Fix, isProven, type Sighting } from '../core/finding';
+import { elide } from '../core/text';
 import type { Seen } from './analysis';
 
-export function findingJson(file: string, finding: Seen<Finding>): object {
+export function findingJson(finding: Seen<Finding>): object {
   const { pitfall, severity, title, cause, notes, steps } = finding;
   return {
-    ...unwrappedJson(file, finding),
+    ...sightingJson(finding),
     ...{ pitfall, severity, title, cause, notes, steps },
     mended: finding.isMended,
-    fixes: finding.fixes.map(fixJson)
+    fixes: finding.fixes.map(fix => fixJson(fix, finding.code.isScript))
   };
 }
 
-export function unwrappedJson(file: string, sighting: Seen<Sighting>): object {
-  const { location, frame, failedCell, evidence, wrappers, cascade } = sighting;
+export function sightingJson(sighting: Seen<Sighting>): object {
+  const { code, location, frame, failedCell, log, evidence, wrappers, cascade } = sighting;
   return {
-    file,
-    cell: location?.cell ?? null,
+    file: location ? code.file : (log ?? code.file),
+    cell: location && !code.isScript ? location.cell : null,
     line: location?.line ?? null,
+    column: location?.column ?? null,
     failedCell,
-    logLine: (failedCell === null && sighting.outputLine) || null,
+    log,
+    logLine: (log !== null && sighting.outputLine) || null,
     frame: frame ? { file: frame.file, line: frame.line ?? null } : null,
-    evidence,
+    evidence: evidence || elide(location?.code.trim() ?? '', 400),
     wrappers,
     cascade
   };
 }
 
-export function fixJson(fix: Fix): object {
-  const { id, title, effect, automatic, restart, cost, provenOn } = fix;
+export function fixJson(fix: Fix, isScript: boolean): object {
+  const { id, title, effect, automatic, cost, provenOn } = fix;
   return {
-    ...{ id, title, effect, automatic, restart, cost },
+    ...{ id, title, effect, automatic, restart: fix.restart && !isScript, cost },
     proven: isProven(fix),
     provenOn,
-    cells: fix.changes.map(change => change.cell),
-    rerun: fix.rerun.map(({ cell }) => cell)
+    cells: isScript ? [] : fix.changes.map(change => change.cell),
+    rerun: isScript ? [] : fix.rerun.map(({ cell }) => cell)
   };
 }

@@ -11,12 +11,20 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   }
 });
 
+/** Cut to the terminal's width, since a line that wraps cannot be taken back. */
+function showProgress(text: string): void {
+  process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
+}
+
+let parser: Promise<PythonParser> | undefined;
+
 process.exitCode = await run(process.argv.slice(2), {
   version: PITSTOP_VERSION,
   catalog,
-  loadParser: () => PythonParser.load(runtime, grammar),
+  loadParser: () => (parser ??= PythonParser.load(runtime, grammar)),
   stdin: process.stdin,
   print: text => process.stdout.write(text),
   warn: text => process.stderr.write(text),
-  hasColours: process.stdout.isTTY && process.stdout.hasColors()
+  hasColours: process.stdout.isTTY && process.stdout.hasColors(),
+  showProgress: process.stderr.isTTY ? showProgress : undefined
 });

@@ -2,9 +2,10 @@
 
 import { randomUUID } from 'node:crypto';
 import { diffArrays } from 'diff';
-import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
+import { type Node, parseTree } from 'jsonc-parser';
 import * as v from 'valibot';
-import type { Cell } from '../core/cell';
+import type { Cell, Location } from '../core/cell';
+import { countWhile } from '../core/collections';
 import type { CellChange } from '../core/edits/edit';
 import { type Output, toOutputs } from '../core/failure/outputs';
 import { Refusal } from './host';
@@ -60,12 +61,12 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
 }
 
 /** The notebook's text with the changed cells' new sources, and the new cells. */
-export function withChanges(text: string, changes: readonly CellChange[]): string {
-  const root = parseTree(text.replace(/^\ufeff/, ' '));
+export function withChanges(text: string, changes: readonly CellChange[], file: string): string {
+  const cells = layoutOf(text, file);
   let result = text;
   for (const change of [...changes].reverse()) {
-    const cell = root && findNodeAtLocation(root, ['cells', change.cell - 1]);
-    const source = cell && findNodeAtLocation(cell, ['source']);
+    const cell = cells[change.cell - 1];
+    const source = cell && member(cell, 'source');
     if (!source) {
       throw new Refusal(`cell ${change.cell} has no source`);
     }
@@ -82,9 +83,44 @@ export function withChanges(text: string, changes: readonly CellChange[]): strin
   return result;
 }
 
+/** Finds the line of the notebook's text on which a line of a cell starts. */
+export function lineFinder(text: string, file: string): (location: Location) => number {
+  let cells: Node[] | undefined;
+  let breaks: number[] | undefined;
+  return ({ cell, line }) => {
+    cells ??= layoutOf(text, file);
+    breaks ??= [...text.matchAll(/\r\n?|\n/g)].map(({ index }) => index);
+    const source = member(cells[cell - 1], 'source');
+    let lines = 1;
+    const item = source?.children?.find(({ value }) => {
+      const parts = String(value).split('\n');
+      const last = lines + parts.length - (parts.at(-1) ? 1 : 2);
+      lines += parts.length - 1;
+      return line <= last;
+    });
+    const offset = (item ?? source)?.offset ?? 0;
+    return countWhile(breaks, each => each < offset) + 1;
+  };
+}
+
+/** Where the cells and their parts stand in the text. */
+function layoutOf(text: string, file: string): Node[] {
+  try {
+    return member(parseTree(text), 'cells')?.children ?? [];
+  } catch (error) {
+    throw error instanceof RangeError ? new Refusal(`${file} nests its JSON too deeply`) : error;
+  }
+}
+
+/** Of two members with one key, the last counts, as it does for Jupyter. */
+function member(object: Node | undefined, key: string): Node | undefined {
+  const named = object?.children?.filter(({ children }) => children?.[0]?.value === key);
+  return named?.at(-1)?.children?.[1];
+}
+
 /** A new code cell, laid out like the one that it follows, and with an id if that has one. */
 function printCell(text: string, previous: Node, source: string): string {
-  const id = findNodeAtLocation(previous, ['id']) ? { id: randomUUID().slice(0, 8) } : {};
+  const id = member(previous, 'id') ? { id: randomUUID().slice(0, 8) } : {};
   const cell = {
     cell_type: 'code',
     execution_count: null,

@@ -5,7 +5,7 @@ import { formatBytes } from '../planner/figures';
 import type { Strategy } from '../planner/model/training';
 import { TITLES } from '../planner/options';
 import type { Figures, Ranking, Remark } from '../planner/plan';
-import { type Paint, paragraph, printable } from './terminal';
+import { fileName, type Paint, paragraph } from './terminal';
 
 const COLOURS = { recommended: 'green', possible: 'cyan', blocked: 'red' } as const;
 
@@ -53,7 +53,7 @@ export function conversionText(
   { effect, notes, restart }: Conversion
 ): string {
   const lines = [
-    `wrote ${printable(file)}: ${TITLES[strategy]}, ${effect.replace('-', ' ')}${restart ? '; run it in a new kernel' : ''}`,
+    `wrote ${fileName(file)}: ${TITLES[strategy]}, ${effect.replace('-', ' ')}${restart ? '; run it in a new kernel' : ''}`,
     ...notes.map(note => paragraph('  - ', note))
   ];
   return `${lines.join('\n')}\n`;

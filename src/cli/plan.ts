@@ -3,11 +3,12 @@ import { basename, dirname } from 'node:path';
 import { Program } from '../core/python/program';
 import { type Conversion, convert, type Wish } from '../planner/convert/convert';
 import { figuresOf, rank, type Ranking } from '../planner/plan';
-import { readExactly, write } from './files';
+import { write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
-import { fileRefusal, readEnvironment } from './input';
-import { parseNotebook, withChanges } from './notebook';
+import { fileRefusal } from './input';
 import { conversionText, rankingText } from './plan-text';
+import { Projects } from './settings';
+import { readSource } from './source';
 import { painter } from './terminal';
 
 export interface PlanOptions extends Options, Pick<Wish, 'launcher' | 'replicas' | 'batch'> {
@@ -19,9 +20,12 @@ export interface PlanOptions extends Options, Pick<Wish, 'launcher' | 'replicas'
 /** `pitstop plan`: the ranking, or with `--output` the converted notebook. */
 export async function plan(file: string, options: PlanOptions, host: Host): Promise<void> {
   const { output, launcher, replicas, batch = 'same', fix: fixes } = options;
-  const environment = await readEnvironment(options.environment, host);
-  const { text, encode } = await readExactly(file);
-  const program = new Program(parseNotebook(text, file), await host.loadParser());
+  const environment = await (await Projects.open(options, host)).of(file).environment();
+  const source = readSource(file);
+  if (source.isScript) {
+    throw new Refusal(`${file} is a script; the planner takes a notebook`);
+  }
+  const program = new Program(source.cells, await host.loadParser());
   const request = { program, environment, catalog: host.catalog };
   const ranking = rank(request);
   const strategy = options.strategy ?? ranking.options[0]?.strategy ?? 'single';
@@ -52,7 +56,7 @@ export async function plan(file: string, options: PlanOptions, host: Host): Prom
       );
     }
     conversion = result;
-    await write(output, encode(withChanges(text, conversion.changes)));
+    await write(output, source.edited(conversion.changes));
   }
 
   if (options.format === 'json') {

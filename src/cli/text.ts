@@ -4,8 +4,8 @@ import { hunksOf } from '../core/edits/diff';
 import type { CellChange } from '../core/edits/edit';
 import { type Finding, type Fix, isProven, type Sighting } from '../core/finding';
 import { elide, listOf } from '../core/text';
-import type { Analysis, Seen } from './analysis';
-import { type Paint, paragraph, printable } from './terminal';
+import type { Analysis, Code, Seen } from './analysis';
+import { fileName, type Paint, paragraph, printable } from './terminal';
 
 const COLOURS = { error: 'red', warning: 'yellow', notice: 'cyan' } as const;
 
@@ -14,22 +14,21 @@ export function analysisText(
   { findings, unwrapped }: Analysis,
   paint: Paint
 ): string {
-  const name = file === '-' ? '<stdin>' : printable(file);
   const blocks = [
-    ...findings.map(finding => findingText(name, finding, paint)),
+    ...findings.map(finding => findingText(finding, paint)),
     ...unwrapped.map(sighting =>
       [
-        `${paint('bold', sighting.wrappers[0] ? `inside ${sighting.wrappers[0]}` : 'first fault')}: ${printable(sighting.evidence)}`,
-        ...placeText(name, sighting, paint),
+        `${paint('bold', sighting.wrappers[0] ? `inside ${printable(sighting.wrappers[0])}` : 'first fault')}: ${printable(sighting.evidence)}`,
+        ...placeText(sighting, paint),
         ...cascadeText(sighting)
       ].join('\n')
     )
   ];
-  const summary = findings.length === 0 ? `${name}: no known pitfall\n` : '';
+  const summary = findings.length === 0 ? `${fileName(file)}: no known pitfall\n` : '';
   return blocks.map(block => `${block}\n\n`).join('') + summary;
 }
 
-function findingText(file: string, finding: Seen<Finding>, paint: Paint): string {
+export function findingText(finding: Seen<Finding>, paint: Paint): string {
   const { severity, pitfall, title, cause, notes, evidence, wrappers, fixes, steps } = finding;
   const [said = ''] = evidence.split('\n');
   const inside = wrappers[0] ? ` (inside ${wrappers[0]})` : '';
@@ -37,15 +36,15 @@ function findingText(file: string, finding: Seen<Finding>, paint: Paint): string
     ? [
         paragraph(
           '    = note: ',
-          `The source holds a remedy already. Run the notebook again. If it still fails: ${steps.join(' ')}`
+          `The source holds a remedy already. Run ${finding.code.isScript ? 'it' : 'the notebook'} again. If it still fails: ${steps.join(' ')}`
         )
       ]
     : fixes.length > 0
-      ? fixes.map(fixText)
+      ? fixes.map(fix => fixText(fix, finding.code.isScript))
       : [paragraph('    = help: ', steps.join(' '))];
   return [
     `${paint(['bold', COLOURS[severity]], `${severity}[${pitfall}]`)}${paint('bold', `: ${title}`)}`,
-    ...placeText(file, finding, paint),
+    ...placeText(finding, paint),
     ...(said ? [paragraph('    = seen: ', elide(said, 200) + inside)] : []),
     ...cascadeText(finding),
     paragraph('    = cause: ', [cause, ...notes].join(' ')),
@@ -58,15 +57,18 @@ function cascadeText({ cascade }: Sighting): string[] {
   return cascade.map(line => paragraph('    = then: ', line));
 }
 
-/** Where it is: the notebook's line, or else the log's line and the user's frame. */
-function placeText(file: string, sighting: Seen<Sighting>, paint: Paint): string[] {
-  const { location, frame, failedCell, outputLine } = sighting;
+/** Where it is: the line of the code, or else the user's frame; and the log's line. */
+function placeText(sighting: Seen<Sighting>, paint: Paint): string[] {
+  const { location, frame, failedCell, log, outputLine } = sighting;
+  const file = fileName(sighting.code.file);
   const arrow = paint('blue', '   --> ');
   const bar = (number: number | string = ''): string =>
     paint('blue', `${String(number).padStart(3)} | `);
+  const logLine = log === null ? [] : [`${arrow}${fileName(log)}:${outputLine}`];
   if (location) {
     const { cell, line, column, length, code } = location;
-    const failed = failedCell === cell ? '' : ` (cell ${failedCell} failed)`;
+    const failed = (failedCell ?? cell) === cell ? '' : ` (cell ${failedCell} failed)`;
+    const place = sighting.code.isScript ? `:${line}:${column}` : `: cell ${cell}, line ${line}`;
     const marker =
       code.slice(0, column - 1).replace(/[^\t]/g, ' ') +
       paint('red', '^'.repeat(Math.max(length, 1)));
@@ -74,31 +76,43 @@ function placeText(file: string, sighting: Seen<Sighting>, paint: Paint): string
       code.length > 300
         ? [bar(line) + printable(elide(code, 300))]
         : [bar(line) + printable(code), bar() + marker];
-    return [`${arrow}${file}: cell ${cell}, line ${line}${failed}`, ...excerpt];
+    return [...logLine, arrow + file + place + failed, ...excerpt];
   }
-  const output =
-    arrow +
-    (failedCell === null ? `${file}:${outputLine}` : `${file}: output of cell ${failedCell}`);
+  const output = log === null ? [`${arrow}${file}: output of cell ${failedCell}`] : logLine;
   if (!frame?.line) {
-    return [output];
+    return output;
   }
   const code = frame.code ? [bar(frame.line) + printable(elide(frame.code, 300))] : [];
-  return [output, `${arrow}${printable(frame.file)}:${frame.line}`, ...code];
+  return [...output, `${arrow}${fileName(frame.file)}:${frame.line}`, ...code];
 }
 
-function fixText(fix: Fix): string {
+/** The last line of `check`. */
+export function checkSummary(findings: number, files: number): string {
+  const count = (number: number, noun: string): string =>
+    `${number} ${noun}${number === 1 ? '' : 's'}`;
+  const found = findings === 0 ? 'no known pitfall' : count(findings, 'finding');
+  return files === 0 ? 'no notebook or script to check\n' : `${found} in ${count(files, 'file')}\n`;
+}
+
+function fixText(fix: Fix, isScript: boolean): string {
   const marks = [
     fix.effect.replace('-', ' '),
     ...(fix.automatic ? ['automatic'] : []),
-    ...(fix.restart ? ['needs a restart'] : []),
+    ...(fix.restart && !isScript ? ['needs a restart'] : []),
     ...(isProven(fix) ? [] : [`not proven ${fix.untried ?? ''}`.trim()])
   ];
   return `    = fix: ${fix.id} (${marks.join(', ')})\n${paragraph(' '.repeat(11), `${fix.title}. ${fix.cost}`)}`;
 }
 
-export function diffText(file: string, changes: readonly CellChange[], paint: Paint): string {
+export function diffText(
+  { file, isScript }: Code,
+  changes: readonly CellChange[],
+  paint: Paint
+): string {
+  const name = ({ cell }: CellChange): string =>
+    fileName(file) + (isScript ? '' : `: cell ${cell}`);
   const lines = changes.flatMap(change => [
-    ...['---', '+++'].map(sign => paint('bold', `${sign} ${printable(file)}: cell ${change.cell}`)),
+    ...['---', '+++'].map(sign => paint('bold', `${sign} ${name(change)}`)),
     ...hunksOf(change, 3).flatMap(hunk => [
       paint('cyan', `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`),
       ...hunk.lines
@@ -113,7 +127,7 @@ export function diffText(file: string, changes: readonly CellChange[], paint: Pa
 
 /** What `fix` did, and what it left to the user. */
 export function fixSummary(
-  file: string,
+  { file, isScript }: Code,
   applied: readonly Fix[],
   left: readonly Finding[],
   written?: string
@@ -121,21 +135,26 @@ export function fixSummary(
   const cells = (numbers: number[]): string =>
     `${numbers.length > 1 ? 'cells' : 'cell'} ${listOf(numbers)}`;
   const lines = [
-    ...applied.flatMap(fix => [
-      `${written ? 'applied' : 'would apply'} to ${cells(fix.changes.map(change => change.cell))}:`,
-      fixText(fix),
-      `    = next: ${fix.restart ? 'restart the kernel and run' : 'run'} ${cells(fix.rerun.map(({ cell }) => cell))}`
-    ]),
+    ...applied.flatMap(fix => {
+      const place = isScript ? fileName(file) : cells(fix.changes.map(change => change.cell));
+      const run = fix.restart ? 'restart the kernel and run' : 'run';
+      const next = `    = next: ${run} ${cells(fix.rerun.map(({ cell }) => cell))}`;
+      const heading = `${written ? 'applied' : 'would apply'} to ${place}:`;
+      return [heading, fixText(fix, isScript), ...(isScript ? [] : [next])];
+    }),
     ...left.flatMap(({ pitfall, isMended, fixes, steps }) => {
       if (isMended) {
-        return [`${pitfall} is fixed already; run the notebook again`];
+        return [`${pitfall} is fixed already; run ${isScript ? 'it' : 'the notebook'} again`];
       }
       return fixes.length > 0
-        ? [`${pitfall} is left; choose one of these with --fix:`, ...fixes.map(fixText)]
+        ? [
+            `${pitfall} is left; choose one of these with --fix:`,
+            ...fixes.map(fix => fixText(fix, isScript))
+          ]
         : [`${pitfall} has no safe rewrite here:`, paragraph('    = help: ', steps.join(' '))];
     }),
-    ...(applied.length + left.length === 0 ? [`${printable(file)}: nothing to fix`] : []),
-    ...(written ? [`wrote ${printable(written)}`] : [])
+    ...(applied.length + left.length === 0 ? [`${fileName(file)}: nothing to fix`] : []),
+    ...(written ? [`wrote ${fileName(written)}`] : [])
   ];
   return lines.map(line => `${line}\n`).join('');
 }

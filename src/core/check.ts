@@ -3,7 +3,7 @@
 import { locate, type Location } from './cell';
 import { findingOf, type OnFault } from './diagnose';
 import type { Finding } from './finding';
-import { isIgnored } from './ignore';
+import { isIgnored, sparingIgnored } from './ignore';
 import { beforeRunning, type Catalog, type Subject } from './pitfall';
 
 /** What a user or a team has decided about the checks. */
@@ -46,7 +46,7 @@ export function check(
           const failedCell = program.cells.find(({ id }) => id === at.cell.id);
           const incident = { ...beforeRunning(program, environment), failedCell };
           const finding = findingOf(pitfall, diagnosis, incident, catalog);
-          return [{ ...finding, location: locate(at, program.cells) }];
+          return [{ ...sparingIgnored(program, finding), location: locate(at, program.cells) }];
         });
       } catch (error) {
         onFault(pitfall.id, error);

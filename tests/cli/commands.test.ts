@@ -1,13 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { bin } from '../../package.json';
-import { run } from '../../src/cli/commands';
-import { catalog } from '../../src/pitfalls';
-import { parser, text } from '../support/python';
+import { file, folder, json, pitstop } from '../support/command';
+import { text } from '../support/python';
 import { logOf, notebookOf, records } from '../support/records';
 import { onRay, traceback } from '../support/tester';
 
@@ -16,33 +13,6 @@ const LOG = traceback(
   ['train.py:7:build'],
   'ValueError: RNNs with stateful=True not yet supported with tf.distribute.Strategy.'
 );
-
-let folder: string;
-beforeEach(() => (folder = fs.mkdtempSync(join(tmpdir(), 'pitstop-'))));
-afterEach(() => fs.rmSync(folder, { recursive: true }));
-
-function file(name: string, content: string | Buffer) {
-  fs.writeFileSync(join(folder, name), content);
-  return join(folder, name);
-}
-
-async function pitstop(args: string[], stdin = '') {
-  const result = { status: -1, out: '', err: '' };
-  result.status = await run(args, {
-    version: '0',
-    catalog,
-    loadParser: async () => parser,
-    stdin: Readable.from([Buffer.from(stdin)]),
-    print: text => (result.out += text.replaceAll(`${folder}/`, '')),
-    warn: text => (result.err += text.replaceAll(`${folder}/`, '')),
-    hasColours: false
-  });
-  return result;
-}
-
-async function json(...args: string[]) {
-  return JSON.parse((await pitstop([...args, '--format', 'json'])).out);
-}
 
 describe('explain', () => {
   it('prints a finding as a compiler would', async () => {

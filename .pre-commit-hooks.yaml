@@ -1,0 +1,7 @@
+- id: pitstop
+  name: pitstop
+  description: Finds distributed-training pitfalls in notebooks and scripts.
+  entry: pitstop check --force-exclude
+  language: system
+  types_or: [python, jupyter]
+  require_serial: true

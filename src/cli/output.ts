@@ -1,0 +1,56 @@
+/** Reads what a run left behind, as a stream: a log of any size, or a notebook with outputs. */
+
+import { toFailure } from '../core/failure/failure';
+import { FailureReader } from '../core/failure/reader';
+import { anchorsOf } from '../core/pitfall';
+import type { Code, Log } from './analysis';
+import { FILE_LIMIT, tooLarge } from './files';
+import type { Host } from './host';
+import { readText } from './input';
+import { parseNotebook } from './notebook';
+import { fileName } from './terminal';
+
+const NOTEBOOK_START =
+  /^\s*\{\s*"(?:cells"|nbformat|metadata"\s*:\s*\{\s*(?:\}|"(?:kernelspec|language_info|colab|kaggle)"))/;
+/** Progress is shown each time that so many more characters have been read. */
+const PROGRESS_STEP = 25e6;
+
+export async function readOutput(file: string, host: Host): Promise<Log | Code> {
+  const reader = new FailureReader(anchorsOf(host.catalog));
+  let isNotebook: boolean | undefined = /\.ipynb(?:\.gz)?$/i.test(file) || undefined;
+  let text = '';
+  for await (const chunk of withProgress(file, host)) {
+    text += chunk;
+    if (text.length > FILE_LIMIT) {
+      throw tooLarge(file);
+    }
+    isNotebook ??= text.length > 100 ? NOTEBOOK_START.test(text) : undefined;
+    if (isNotebook === false) {
+      reader.push(text);
+      text = '';
+    }
+  }
+  if (isNotebook ?? NOTEBOOK_START.test(text)) {
+    return { file, isScript: false, cells: parseNotebook(text, file) };
+  }
+  reader.push(text);
+  return { file, failure: toFailure(reader.end()) };
+}
+
+async function* withProgress(file: string, host: Host): AsyncGenerator<string> {
+  let [read, shown] = [0, 0];
+  try {
+    for await (const chunk of readText(file, host)) {
+      read += chunk.length;
+      if (read - shown >= PROGRESS_STEP) {
+        shown = read;
+        host.showProgress?.(`${Math.floor(read / 1e6)} MB read of ${fileName(file)}`);
+      }
+      yield chunk;
+    }
+  } finally {
+    if (shown > 0) {
+      host.showProgress?.('');
+    }
+  }
+}

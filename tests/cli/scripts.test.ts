@@ -1,0 +1,170 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { EARLY, EARLY_FIXED, file, folder, json, notebook, pitstop } from '../support/command';
+import { parser, text } from '../support/python';
+import { inCell, traceback } from '../support/tester';
+
+const read = (path: string) => fs.readFileSync(path, 'utf8');
+
+describe('fix', () => {
+  it('mends a script, and shows its diff', async () => {
+    const path = file('a.py', EARLY);
+    expect((await pitstop(['fix', path, '--diff'])).out).toBe(
+      `${text`
+        --- a.py
+        +++ a.py
+        @@ -1,3 +1,4 @@
+         import horovod.torch as hvd
+        +hvd.init()
+         rank = hvd.rank()
+         hvd.init()`}\n`
+    );
+    expect(read(path)).toBe(EARLY);
+    const { status, out } = await pitstop(['fix', path]);
+    expect([status, read(path)]).toEqual([0, EARLY_FIXED]);
+    expect(out).toMatch(/^applied to a\.py:\n/);
+    expect(out).not.toContain('cell');
+    expect((await pitstop(['fix', path])).out).toBe('a.py: nothing to fix\n');
+  });
+
+  const bytes = (content: string) => Buffer.from(content, 'latin1');
+  it.each<[string, (code: string) => Buffer]>([
+    [
+      'a byte-order mark and CRLF',
+      code => Buffer.from(`\ufeff# é\n${code}`.replace(/\n/g, '\r\n'))
+    ],
+    ['carriage returns', code => Buffer.from(code.replace(/\n/g, '\r'))],
+    ['no last line end', code => Buffer.from(code.trimEnd())],
+    ['UTF-16', code => Buffer.from(`\ufeff# é\n${code}`, 'utf16le')],
+    ['big-endian UTF-16', code => Buffer.from(`\ufeff# é\n${code}`, 'utf16le').swap16()],
+    ['Latin-1', code => bytes(`# coding: latin-1\ns = "\xe9\x81"\n${code}`)],
+    ['Windows-1252', code => bytes(`# coding: cp1252\ns = "\xe9\x80\x93"\n${code}`)],
+    ['an undeclared code page', code => bytes(`# \xcf\xf0\x81\xff\n${code}`)],
+    // The second byte of this character is a backslash.
+    ['Shift JIS', code => bytes(`# -*- coding: cp932 -*-\ns = "\x95\x5c"\n${code}`)]
+  ])('keeps every other byte of a script with %s', async (_, save) => {
+    const path = file('a.py', save(EARLY));
+    await pitstop(['fix', path]);
+    expect(fs.readFileSync(path)).toEqual(save(EARLY_FIXED));
+  });
+
+  it('refuses a script that it could not write back as it is', async () => {
+    // Code page 932 has two spellings for this one character.
+    const content = bytes(`# coding: cp932\n# \x81\xe0 \x87\x90\n${EARLY}`);
+    const path = file('a.py', content);
+    expect(await pitstop(['fix', path])).toMatchObject({
+      status: 2,
+      err: 'pitstop: cannot write a.py in its encoding without loss; save it as UTF-8\n'
+    });
+    expect(fs.readFileSync(path)).toEqual(content);
+  });
+
+  it('keeps the first lines first', async () => {
+    const head = '#!/usr/bin/env python\n# coding: latin-1\n';
+    const path = file('a.py', `${head}hvd.rank()\nhvd.init()\n`);
+    await pitstop(['fix', path]);
+    expect(read(path)).toMatch(new RegExp(`^${head}import horovod`));
+  });
+
+  it('keeps permissions and hard links, and leaves no other file', async () => {
+    const path = file('a.py', EARLY);
+    fs.chmodSync(path, 0o750);
+    fs.linkSync(path, join(folder, 'b.py'));
+    await pitstop(['fix', path]);
+    expect(read(join(folder, 'b.py'))).toBe(EARLY_FIXED);
+    expect(fs.statSync(path)).toMatchObject({ nlink: 2, mode: 0o100750 });
+    expect(fs.readdirSync(folder)).toEqual(['a.py', 'b.py']);
+  });
+
+  it('does not write over what was saved meanwhile', async () => {
+    const path = file('a.py', EARLY);
+    const loadParser = async () => (file('a.py', 'newer'), parser);
+    expect(await pitstop(['fix', path], '', { loadParser })).toMatchObject({
+      status: 2,
+      err: 'pitstop: a.py has changed since it was read; nothing is written\n'
+    });
+    expect(read(path)).toBe('newer');
+  });
+
+  it('leaves alone what a comment, a flag or the project ignores', async () => {
+    const id = 'horovod-not-initialized';
+    const commented = EARLY.replace('rank()', `rank()  # pitstop: ignore[${id}]`);
+    await pitstop(['fix', file('a.py', commented)]);
+    await pitstop(['fix', file('b.py', EARLY), '--ignore', id]);
+    file('pyproject.toml', `[tool.pitstop]\nignore = ["${id}"]`);
+    await pitstop(['fix', file('c.py', EARLY)]);
+    expect(['a.py', 'b.py', 'c.py'].map(name => read(join(folder, name)))).toEqual([
+      commented,
+      EARLY,
+      EARLY
+    ]);
+  });
+});
+
+describe('a log with its source', () => {
+  const MESSAGE =
+    'ValueError: RNNs with stateful=True not yet supported with tf.distribute.Strategy.';
+  const LAYER = 'layer = tf.keras.layers.LSTM(4, stateful=True)';
+  const TRAIN = text`
+    import tensorflow as tf
+    strategy = tf.distribute.MirroredStrategy()
+    with strategy.scope():
+        ${LAYER}`;
+  const log = () => file('job.log', traceback(['/jobs/7/train.py:4:<module>'], MESSAGE));
+  const STATELESS = 'tf-stateful-rnn/stateless';
+
+  it('gets the line and the fixes, from the file that the traceback names', async () => {
+    const sources = [
+      '--source',
+      file('other.py', `\n${TRAIN}`),
+      '--source',
+      file('train.py', TRAIN)
+    ];
+    const { findings } = await json('explain', log(), ...sources);
+    expect(findings).toMatchObject([
+      { file: 'train.py', cell: null, line: 4, log: 'job.log', logLine: 3, failedCell: null }
+    ]);
+    expect(findings[0].fixes.map((fix: any) => fix.id)).toContain(STATELESS);
+    expect((await pitstop(['explain', log(), ...sources])).out).toContain(
+      '   --> job.log:3\n   --> train.py:4:37\n'
+    );
+  });
+
+  it("gets a notebook's cell", async () => {
+    const output = file('job.log', inCell(1, 4, `    ${LAYER}`, MESSAGE));
+    const source = file('a.ipynb', notebook(TRAIN, 'print(1)'));
+    expect((await json('explain', output, '--source', source)).findings).toMatchObject([
+      { file: 'a.ipynb', cell: 2, line: 4, fixes: expect.arrayContaining([expect.anything()]) }
+    ]);
+  });
+
+  it('keeps its finding, with no line, beside a source that has nothing to do with it', async () => {
+    expect(
+      (await json('explain', log(), '--source', file('b.py', 'x = 1'))).findings
+    ).toMatchObject([{ file: 'job.log', line: null, mended: false, fixes: [] }]);
+  });
+
+  it('is fixed with --log, unless the line is ignored', async () => {
+    const path = file('train.py', TRAIN);
+    expect((await pitstop(['fix', path, '--log', log(), '--fix', STATELESS])).status).toBe(0);
+    expect(read(path)).toBe(TRAIN.replace('True', 'False'));
+    file('train.py', `${TRAIN}  # pitstop: ignore`);
+    expect((await pitstop(['fix', path, '--log', log(), '--fix', STATELESS])).status).toBe(2);
+    expect(read(path)).toBe(`${TRAIN}  # pitstop: ignore`);
+  });
+
+  it('refuses a source that is missing', async () => {
+    expect(await pitstop(['explain', log(), '--source', join(folder, 'gone.py')])).toEqual({
+      status: 2,
+      out: '',
+      err: 'pitstop: cannot read gone.py: no such file or folder\n'
+    });
+  });
+});
+
+it('shows the progress through a large log, and clears it', async () => {
+  const shown: string[] = [];
+  const path = file('job.log', `${'x'.repeat(999)}\n`.repeat(30e3));
+  await pitstop(['explain', path], '', { showProgress: line => shown.push(line) });
+  expect(shown).toEqual([`25 MB read of ${path}`, '']);
+});
