@@ -1,9 +1,11 @@
 import { addTo, isDefined, reachable, unique } from '../collections';
+import { remembered } from '../memo';
 import { literalOf } from './literals';
 import { assignedValue, type Binding } from './names';
 import type { Program } from './program';
 import {
   argument,
+  argumentsOf,
   calleeName,
   classOf,
   definedName,
@@ -16,13 +18,14 @@ import {
   valuesOf
 } from './syntax';
 
+/** So many questions may wait on one another. */
+const DEPTH = 50;
+
 const flows = new WeakMap<Program, Flow>();
 
 /** How values and calls flow through a program. It is worked out once, when first asked for. */
 export function flowOf(program: Program): Flow {
-  const flow = flows.get(program) ?? new Flow(program);
-  flows.set(program, flow);
-  return flow;
+  return remembered(flows, program, () => new Flow(program));
 }
 
 /** Follows values through assignments, parameters and returns, and calls to their definitions. */
@@ -31,21 +34,25 @@ class Flow {
     for (const store of _program.stores) {
       addTo(this._stores, store.child('left')?.text, store);
     }
-    this._methods = _program.parsedCells.flatMap(cell =>
-      cell.root.find('function_definition').filter(classOf)
-    );
+    for (const method of _program.find('function_definition').filter(classOf)) {
+      addTo(this._methods, definedName(method), method);
+    }
     // A function that is passed as an argument is found only once its receiver's callers are.
+    const linked = new Map<Node, Node[]>();
     for (let isGrowing = true; isGrowing;) {
       isGrowing = false;
+      this._settled.clear();
       for (const call of _program.calls) {
         for (const definition of this.targetsOf(call)) {
-          if (!this.callersOf(definition).includes(call)) {
+          if (!linked.get(call)?.includes(definition)) {
+            addTo(linked, call, definition);
             addTo(this._callers, definition, call);
             isGrowing = true;
           }
         }
       }
     }
+    this._isComplete = true;
   }
 
   /** The calls of a function that the notebook shows, Ray's `f.remote(…)` among them. */
@@ -58,6 +65,12 @@ class Flow {
    * is the node itself. A parameter takes its value from the calls in `via`, if any is its caller.
    */
   originsOf(node: Node, via: readonly Node[] = []): Node[] {
+    return via.length === 0 && this._isComplete && this._pending.size === 0
+      ? remembered(this._origins, node, () => this._follow(node, via)).slice()
+      : this._follow(node, via);
+  }
+
+  private _follow(node: Node, via: readonly Node[]): Node[] {
     const origins: Node[] = [];
     reachable([node], each => {
       const sources = this._sourcesOf(each, via);
@@ -72,13 +85,11 @@ class Flow {
   /** The notebook's own functions that a call can run. */
   targetsOf(call: Node): Node[] {
     const callee = rayTarget(call) ?? call.child('function');
-    // Results that depend on themselves, as in `f = f()`, lead nowhere.
-    if (!callee || this._pending.has(call) || this._pending.size > 50) {
-      return [];
-    }
-    this._pending.add(call);
+    return callee ? (this._ask(call, [], () => this._targets(callee, call))?.slice() ?? []) : [];
+  }
+
+  private _targets(callee: Node, call: Node): Node[] {
     const targets = [...this.originsOf(callee), ...this._methodsFor(callee, call)];
-    this._pending.delete(call);
     return unique(targets).flatMap(target => {
       if (target.is('class_definition')) {
         return methodsOf(target).filter(method => definedName(method) === '__init__');
@@ -87,11 +98,34 @@ class Flow {
     });
   }
 
+  /**
+   * Answers a question about a node that may lead to others. One that depends on itself, as in
+   * `f = f()`, has no answer, and what is found without it holds only until the first is answered.
+   */
+  private _ask(node: Node, via: readonly Node[], answer: () => Node[]): Node[] | undefined {
+    const settled = via.length === 0 ? this._settled.get(node) : undefined;
+    if (settled) {
+      return settled;
+    }
+    if (this._pending.has(node) || this._pending.size > DEPTH || this._partial.has(node)) {
+      this._gaps++;
+      return this._partial.get(node);
+    }
+    const gaps = this._gaps;
+    this._pending.add(node);
+    const nodes = answer();
+    this._pending.delete(node);
+    const isSettled = gaps === this._gaps && via.length === 0;
+    (isSettled ? this._settled : this._partial).set(node, nodes);
+    if (this._pending.size === 0 && this._partial.size > 0) {
+      this._partial.clear();
+    }
+    return nodes;
+  }
+
   private _methodsFor(callee: Node, call: Node): Node[] {
     const object = callee.child('object');
-    const named = this._methods.filter(
-      each => definedName(each) === callee.child('attribute')?.text
-    );
+    const named = this._methods.get(callee.child('attribute')?.text) ?? [];
     // Only an actor's method is called with `.remote`, however the handle was come by.
     if (!object || named.length === 0 || rayTarget(call)) {
       return named;
@@ -135,13 +169,15 @@ class Flow {
       return [read, ...parent.children.filter(operand => operand.field !== 'operator')];
     }
     const unpacked = unpackedFrom(binding);
-    if (unpacked && !this._pending.has(binding.node) && this._pending.size <= 50) {
-      this._pending.add(binding.node);
-      const items = this.originsOf(unpacked, via).map(
-        origin => itemOf(origin, parent?.children.indexOf(binding.node)) ?? read
+    const items =
+      unpacked &&
+      this._ask(binding.node, via, () =>
+        this.originsOf(unpacked, via).map(
+          origin => itemOf(origin, parent?.children.indexOf(binding.node)) ?? binding.node
+        )
       );
-      this._pending.delete(binding.node);
-      return items;
+    if (items) {
+      return items.map(item => (item === binding.node ? read : item));
     }
     if (kind !== 'parameter' || !scope) {
       return [value ?? read];
@@ -161,16 +197,29 @@ class Flow {
 
   /** A library that is given a function and `config=…` calls the function with that `config`. */
   private _passedAlong(definition: Node, parameter: string): Node | undefined {
-    const isGiven = (each: Node): boolean => each.text === definedName(definition);
-    return this._program.calls
-      .filter(call => argument(call, parameter) && valuesOf(call).some(isGiven))
+    if (!this._receivers) {
+      this._receivers = new Map();
+      for (const call of this._program.calls) {
+        if (argumentsOf(call).some(each => each.is('keyword_argument'))) {
+          for (const value of valuesOf(call).filter(each => each.is('identifier'))) {
+            addTo(this._receivers, value.text, call);
+          }
+        }
+      }
+    }
+    return (this._receivers.get(definedName(definition)) ?? [])
       .map(call => argument(call, parameter))
+      .filter(isDefined)
       .at(-1);
   }
 
   private _storedIn(node: Node): Node[] {
+    const stores = this._stores.get(node.text);
+    if (!stores) {
+      return [];
+    }
     const owner = node.text.startsWith('self.') ? node.enclosing('class_definition') : undefined;
-    return (this._stores.get(node.text) ?? [])
+    return stores
       .filter(store => (owner ? owner.contains(store) : this._program.inSameModule(store, node)))
       .map(assignedValue)
       .filter(isDefined);
@@ -180,19 +229,28 @@ class Flow {
   private _itemsOf(node: Node, via: readonly Node[]): Node[] {
     const container = node.child('value');
     const key = literalOf(node.child('subscript'));
-    if (!container || key === undefined || this._pending.has(node) || this._pending.size > 50) {
+    if (!container || key === undefined) {
       return [];
     }
-    this._pending.add(node);
-    const items = this.originsOf(container, via).map(origin => itemOf(origin, key));
-    this._pending.delete(node);
-    return items.some(isDefined) ? items.map(item => item ?? node) : [];
+    const pick = (): Node[] => {
+      const items = this.originsOf(container, via).map(origin => itemOf(origin, key));
+      return items.some(isDefined) ? items.map(item => item ?? node) : [];
+    };
+    return this._ask(node, via, pick) ?? [];
   }
 
   private readonly _callers = new Map<Node, Node[]>();
   private readonly _stores = new Map<string | undefined, Node[]>();
-  private readonly _methods: Node[];
+  private readonly _methods = new Map<string | undefined, Node[]>();
+  /** The calls with keywords, by the names that they are given. */
+  private _receivers: Map<string, Node[]> | undefined;
+  private readonly _origins = new Map<Node, Node[]>();
+  private readonly _settled = new Map<Node, Node[]>();
+  private readonly _partial = new Map<Node, Node[]>();
   private readonly _pending = new Set<Node>();
+  /** How often a question has gone without its whole answer. */
+  private _gaps = 0;
+  private _isComplete = false;
 }
 
 /** The `f` of `f.remote(…)` and `f.options(…).remote(…)`. */

@@ -1,6 +1,7 @@
 /** What names stand for, through import aliases and across cells. */
 
-import { unique } from '../collections';
+import { addTo, unique } from '../collections';
+import { remembered } from '../memo';
 import { scopeOf } from './names';
 import type { Program } from './program';
 import { calleeName, type Node, receiverOf } from './syntax';
@@ -8,11 +9,43 @@ import { calleeName, type Node, receiverOf } from './syntax';
 /** Notebooks that are shared in part often lack the cell that imports these. */
 const CUSTOMARY: Record<string, string> = { tf: 'tensorflow', hvd: 'horovod' };
 
+/** Aliases are followed through so many steps, and to so many names. */
+const [STEPS, NAMES] = [200, 50];
+
+/** The answers for one program, which never changes. */
+interface Known {
+  names: Map<Node, string[]>;
+  apis: Map<Node, string[]>;
+  /** By a pattern's text. */
+  calls: Map<string, Node[]>;
+  callsByApi?: Map<string, Node[]>;
+  callsByMethod?: Map<string, Node[]>;
+}
+
+const answers = new WeakMap<Program, Known>();
+
+function knownOf(program: Program): Known {
+  return remembered(answers, program, () => ({
+    names: new Map(),
+    apis: new Map(),
+    calls: new Map()
+  }));
+}
+
 /** The dotted names that an expression can stand for, such as `tensorflow.keras.layers.LSTM`. */
 export function importedNames(program: Program, node: Node, depth = 0): string[] {
-  if (depth > 20) {
+  if (depth > STEPS) {
     return [];
   }
+  const { names } = knownOf(program);
+  return remembered(names, node, () => {
+    // A name that stands for itself, as in a loop's `x = x.next`, leads nowhere.
+    names.set(node, []);
+    return resolve(program, node, depth).slice(0, NAMES);
+  }).slice();
+}
+
+function resolve(program: Program, node: Node, depth: number): string[] {
   const object = node.child('object');
   if (object) {
     const attribute = node.child('attribute')?.text;
@@ -46,8 +79,12 @@ export function canonicalName(name: string): string {
 
 /** Whether an expression stands for an API whose canonical name matches. */
 export function refersTo(program: Program, node: Node | undefined, api: RegExp): boolean {
-  return (
-    node !== undefined && importedNames(program, node).some(name => api.test(canonicalName(name)))
+  return node !== undefined && canonicalNames(program, node).some(name => api.test(name));
+}
+
+function canonicalNames(program: Program, node: Node): readonly string[] {
+  return remembered(knownOf(program).apis, node, () =>
+    importedNames(program, node).map(canonicalName)
   );
 }
 
@@ -58,17 +95,36 @@ export function isCallOf(program: Program, node: Node, api: RegExp): boolean {
 
 /** All calls of such an API, in the notebook's order. */
 export function callsOf(program: Program, api: RegExp): Node[] {
-  return program.calls.filter(call => isCallOf(program, call, api));
+  const known = knownOf(program);
+  const index = (known.callsByApi ??= callsBy(program, call => apisOf(program, call)));
+  return remembered(known.calls, `api ${api}`, () => matching(program, index, api)).slice();
 }
 
 /** The canonical names of what a call calls. */
 export function apisOf(program: Program, call: Node): string[] {
-  return importedNames(program, call.child('function') ?? call).map(canonicalName);
+  return canonicalNames(program, call.child('function') ?? call).slice();
 }
 
 /** The calls of any method with such a name. */
 export function methodCalls(program: Program, name: RegExp): Node[] {
-  return program.calls.filter(call => receiverOf(call) && name.test(calleeName(call)));
+  const known = knownOf(program);
+  const index = (known.callsByMethod ??= callsBy(program, call =>
+    receiverOf(call) ? [calleeName(call)] : []
+  ));
+  return remembered(known.calls, `method ${name}`, () => matching(program, index, name)).slice();
+}
+
+function callsBy(program: Program, namesOf: (call: Node) => string[]): Map<string, Node[]> {
+  const index = new Map<string, Node[]>();
+  for (const call of program.calls) {
+    namesOf(call).forEach(name => addTo(index, name, call));
+  }
+  return index;
+}
+
+function matching(program: Program, index: Map<string, Node[]>, pattern: RegExp): Node[] {
+  const names = [...index.keys()].filter(name => pattern.test(name));
+  return program.inOrder(names.flatMap(name => index.get(name) ?? []));
 }
 
 /** Whether the code imports anything from such a module. */

@@ -1,5 +1,6 @@
 /** Indexes what one cell binds, reads and calls. */
 
+import { addTo } from '../collections';
 import type { Node } from './syntax';
 
 export interface Binding {
@@ -45,23 +46,40 @@ const PATTERNS = [
 
 export function indexNames(root: Node): Names {
   const names: Names = { bindings: [], reads: [], calls: [], stores: [], starImports: [] };
-  const shared = root.find('global_statement', 'nonlocal_statement');
+  const nodes = root.find();
+  const shared = new Map<Node | undefined, Node[]>();
+  nodes
+    .filter(({ type }) => type === 'global_statement' || type === 'nonlocal_statement')
+    .forEach(declaration => addTo(shared, scopeOf(declaration), declaration));
   const notRead = new Set<Node>();
 
-  for (const node of root.find()) {
-    for (const binding of bindingsIn(node)) {
-      names.bindings.push({ ...binding, scope: ownerOf(binding, shared) });
-      if (!node.is('augmented_assignment')) {
-        notRead.add(binding.node);
+  for (const node of nodes) {
+    const { type } = node;
+    if (type === 'identifier') {
+      if (!notRead.has(node) && isRead(node)) {
+        names.reads.push(node);
+      }
+      continue;
+    }
+    for (const found of bindingsIn(node)) {
+      const { name, kind, value, imported } = found;
+      names.bindings.push({
+        name,
+        kind,
+        node: found.node,
+        value,
+        imported,
+        scope: ownerOf(found, shared)
+      });
+      if (type !== 'augmented_assignment') {
+        notRead.add(found.node);
       }
     }
-    if (node.is('identifier') && !notRead.has(node) && isRead(node)) {
-      names.reads.push(node);
-    } else if (node.is('call')) {
+    if (type === 'call') {
       names.calls.push(node);
-    } else if (node.is('assignment') && node.child('left')?.is('attribute', 'subscript')) {
+    } else if (type === 'assignment' && node.child('left')?.is('attribute', 'subscript')) {
       names.stores.push(node);
-    } else if (node.is('wildcard_import')) {
+    } else if (type === 'wildcard_import') {
       names.starImports.push(node.parent?.child('module_name') ?? node);
     }
   }
@@ -82,7 +100,7 @@ export function scopeOf(node: Node): Node | undefined {
 }
 
 export function isComprehension(node: Node): boolean {
-  return node.is(...COMPREHENSIONS);
+  return COMPREHENSIONS.includes(node.type);
 }
 
 function isRead(identifier: Node): boolean {
@@ -101,14 +119,17 @@ function isRead(identifier: Node): boolean {
 type Found = Omit<Binding, 'scope'>;
 
 /** The scope that holds a name, after `global` and `nonlocal`. */
-function ownerOf(binding: Found, declarations: readonly Node[]): Node | undefined {
+function ownerOf(
+  binding: Found,
+  declarations: ReadonlyMap<Node | undefined, Node[]>
+): Node | undefined {
   if (binding.kind === 'parameter') {
     return binding.node.enclosing('function_definition', 'lambda');
   }
   const scope = scopeOf(binding.node);
-  const declaration = declarations.find(
-    each => scopeOf(each) === scope && each.children.some(name => name.text === binding.name)
-  );
+  const declaration = declarations
+    .get(scope)
+    ?.find(each => each.children.some(name => name.text === binding.name));
   if (!declaration || !scope) {
     return scope;
   }

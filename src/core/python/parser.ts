@@ -12,30 +12,65 @@ export interface ParsedCell extends Names {
   hasError: boolean;
   comments: Node[];
   shell: Span[];
+  /** The limit that the cell is past, as in "is nested too deeply". It then has no tree, and an error. */
+  excess?: string;
 }
+
+/** The characters of one cell or script. */
+export const SIZE_LIMIT = 2e6;
+/** The levels of its syntax tree. A bracket or an operator takes one, a block or a chained call two. */
+export const DEPTH_LIMIT = 500;
+
+/** What the grammar says of all nodes of one type, so that no node need be asked. */
+interface Kind {
+  type: string;
+  isNamed: boolean;
+}
+
+const WITH_OPERATOR = [
+  'binary_operator',
+  'boolean_operator',
+  'unary_operator',
+  'augmented_assignment'
+];
+const ERROR: Kind = { type: 'ERROR', isNamed: true };
 
 /** Turns cells into plain syntax trees. It alone touches tree-sitter and its memory. */
 export class PythonParser {
-  private constructor(private readonly _parser: Parser) {}
+  private constructor(
+    private readonly _parser: Parser,
+    private readonly _kinds: readonly Kind[]
+  ) {}
 
   /** Starts the parser from the bytes of tree-sitter's runtime and of its Python grammar. */
   static async load(runtime: Uint8Array, grammar: Uint8Array): Promise<PythonParser> {
     const wasmBinary = new Uint8Array(runtime).buffer;
     await Parser.init({ wasmBinary, locateFile: (name: string) => name });
-    return new PythonParser(new Parser().setLanguage(await Language.load(new Uint8Array(grammar))));
+    const language = await Language.load(new Uint8Array(grammar));
+    const kinds = Array.from(language.types, (_, id) => ({
+      type: interned(language.nodeTypeForId(id) ?? 'ERROR'),
+      isNamed: language.nodeTypeIsNamed(id)
+    }));
+    return new PythonParser(new Parser().setLanguage(language), kinds);
   }
 
   parse({ id, source }: Span['cell']): ParsedCell {
     const cell = { id, source };
+    if (source.length > SIZE_LIMIT) {
+      return unparsed(cell, `is longer than ${SIZE_LIMIT / 1e6} million characters`);
+    }
     const { code, module, shell } = maskCell(source);
     const root = new Node(cell, 'module', 0, source.length);
     const tree = this._parser.parse(code);
     if (!tree) {
-      return { ...indexNames(root), root, module: MAIN, hasError: true, comments: [], shell: [] };
+      return unparsed(cell);
     }
     const cursor = tree.walk();
     try {
-      const comments = copyTree(cursor, root);
+      const comments = copyTree(cursor, root, this._kinds);
+      if (!comments) {
+        return unparsed(cell, `is nested more than ${DEPTH_LIMIT} levels deep`);
+      }
       return {
         ...indexNames(root),
         root,
@@ -51,25 +86,48 @@ export class PythonParser {
   }
 }
 
-/** Copies what is under the cursor to `root`, without recursion, and returns the comments. */
-function copyTree(cursor: TreeCursor, root: Node): Node[] {
+/** The engine keeps one copy of each key, and compares those by address. */
+function interned(text: string): string {
+  return Object.keys({ [text]: true })[0] ?? text;
+}
+
+function unparsed(cell: Span['cell'], excess?: string): ParsedCell {
+  const root = new Node(cell, 'module', 0, cell.source.length);
+  return {
+    ...indexNames(root),
+    root,
+    module: MAIN,
+    hasError: true,
+    comments: [],
+    shell: [],
+    excess
+  };
+}
+
+/**
+ * Copies what is under the cursor to `root`, without recursion, and returns the comments; or
+ * nothing, where the tree is too deep. Each question to the cursor is a call into WebAssembly.
+ */
+function copyTree(cursor: TreeCursor, root: Node, kinds: readonly Kind[]): Node[] | undefined {
   const comments: Node[] = [];
   let parent = root;
   if (!cursor.gotoFirstChild()) {
     return comments;
   }
-  for (;;) {
-    const field = cursor.currentFieldName ?? undefined;
-    if (cursor.nodeIsNamed || field === 'operator') {
-      const { nodeType, startIndex, endIndex } = cursor;
-      const node = new Node(root.cell, nodeType, startIndex, endIndex, parent, field);
-      if (node.is('comment')) {
+  for (let depth = 1; depth <= DEPTH_LIMIT;) {
+    const { type, isNamed } = kinds[cursor.nodeTypeId] ?? ERROR;
+    const mayHaveField = isNamed || WITH_OPERATOR.includes(parent.type);
+    const field = (mayHaveField && cursor.currentFieldName) || undefined;
+    if (isNamed || field === 'operator') {
+      const node = new Node(root.cell, type, cursor.startIndex, cursor.endIndex, parent, field);
+      if (type === 'comment') {
         comments.push(node);
-      } else if (!node.is('line_continuation')) {
+      } else if (type !== 'line_continuation') {
         parent.children.push(node);
       }
-      if (cursor.gotoFirstChild()) {
+      if (type !== 'identifier' && cursor.gotoFirstChild()) {
         parent = node;
+        depth++;
         continue;
       }
     }
@@ -79,6 +137,8 @@ function copyTree(cursor: TreeCursor, root: Node): Node[] {
       }
       cursor.gotoParent();
       parent = parent.parent;
+      depth--;
     }
   }
+  return undefined;
 }

@@ -1,5 +1,6 @@
 import type { Cell, Span } from '../cell';
 import { addTo, countWhile, unique } from '../collections';
+import { remembered } from '../memo';
 import { MAIN } from './magics';
 import { type Binding, isComprehension, scopeOf } from './names';
 import type { ParsedCell, PythonParser } from './parser';
@@ -76,19 +77,27 @@ export class Program {
 
   /** All nodes of these types, in the notebook's order. */
   find(...types: string[]): Node[] {
-    return this.parsedCells.flatMap(cell => cell.root.find(...types));
+    const search = (): Node[] => this.parsedCells.flatMap(cell => cell.root.find(...types));
+    return remembered(this._found, types.join(), search).slice();
   }
 
   /** Whether any scope binds or reads this name. */
   usesName(name: string): boolean {
-    return (
-      [...this._bindings.values()].some(names => names.has(name)) ||
-      this.reads.some(read => read.text === name)
-    );
+    this._names ??= new Set([
+      ...this.parsedCells.flatMap(cell => cell.bindings.map(each => each.name)),
+      ...this.reads.map(read => read.text)
+    ]);
+    return this._names.has(name);
   }
 
   /** The bindings whose value a name can have at a node; none for built-ins and unknown names. */
-  bindingsOf(at: Node, name = at.text): Binding[] {
+  bindingsOf(at: Node, name?: string): Binding[] {
+    return name === undefined
+      ? remembered(this._resolved, at, () => this._resolve(at, at.text)).slice()
+      : this._resolve(at, name);
+  }
+
+  private _resolve(at: Node, name: string): Binding[] {
     let use = at;
     let isDeferred = false;
     for (let scope = scopeOf(at); ; scope = scopeOf(scope)) {
@@ -112,6 +121,9 @@ export class Program {
    * sees what is bound further down in the loop.
    */
   private _reaching(bindings: Binding[], use: Node, isDeferred: boolean): Binding[] {
+    if (bindings.length === 1) {
+      return bindings.slice();
+    }
     // Bindings are in source order. A notebook may bind one name in every cell, so none is scanned whole.
     const count = countWhile(bindings, each => this.precedes(each.node, use));
     const visible: Binding[] = [];
@@ -137,6 +149,9 @@ export class Program {
     return [...visible.reverse(), ...later];
   }
 
+  private readonly _resolved = new Map<Node, Binding[]>();
+  private readonly _found = new Map<string, Node[]>();
+  private _names: Set<string> | undefined;
   private readonly _parsed = new Map<string, ParsedCell>();
   private readonly _order = new Map<string, number>();
   /** By name, for each function, class and comprehension, and for each module's globals. */
@@ -151,12 +166,9 @@ function effectOf({ node, kind }: Binding): Node {
 
 /** Whether every path to a use leads through a binding. */
 function isSureAt({ node, kind }: Binding, use: Node): boolean {
-  return (
-    kind === 'parameter' ||
-    node
-      .ancestors()
-      .every(
-        block => !block.is('block') || block.contains(use) || block.parent?.is('with_statement')
-      )
-  );
+  let block = kind === 'parameter' ? undefined : node.enclosing('block');
+  while (block && !block.contains(use) && block.parent?.is('with_statement')) {
+    block = block.enclosing('block');
+  }
+  return block?.contains(use) ?? true;
 }

@@ -47,7 +47,7 @@ export class Node implements Span {
   /** The innermost node of one of these types around this one. */
   enclosing(...types: string[]): Node | undefined {
     let node = this.parent;
-    while (node && !node.is(...types)) {
+    while (node && !types.includes(node.type)) {
       node = node.parent;
     }
     return node;
@@ -58,11 +58,11 @@ export class Node implements Span {
     const found = [];
     const pending: Node[] = [this];
     for (let node = pending.pop(); node; node = pending.pop()) {
-      if (types.length === 0 || node.is(...types)) {
+      if (types.length === 0 || types.includes(node.type)) {
         found.push(node);
       }
-      for (const child of [...node.children].reverse()) {
-        pending.push(child);
+      for (let index = node.children.length - 1; index >= 0; index--) {
+        pending.push(node.children[index] as Node);
       }
     }
     return found;
@@ -70,8 +70,7 @@ export class Node implements Span {
 
   /** The innermost statement that holds this node. */
   statement(): Node {
-    const isStatement = (node: Node): boolean => node.parent?.is('module', 'block') ?? true;
-    return [this, ...this.ancestors()].find(isStatement) ?? this;
+    return this.parent && !this.parent.is('module', 'block') ? this.parent.statement() : this;
   }
 
   /** The cell's own statement that holds this node. */
@@ -154,10 +153,12 @@ export function isDottedName(node: Node): boolean {
 
 /** The function or lambda whose body holds a node. */
 export function functionAround(node: Node): Node | undefined {
-  const body = [node, ...node.ancestors()].find(
-    each => each.field === 'body' && each.parent?.is('function_definition', 'lambda')
-  );
-  return body?.parent;
+  for (let child = node; child.parent; child = child.parent) {
+    if (child.field === 'body' && child.parent.is('function_definition', 'lambda')) {
+      return child.parent;
+    }
+  }
+  return undefined;
 }
 
 /** The statement of a function's body, or of the cell, that holds a node. */

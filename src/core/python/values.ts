@@ -66,14 +66,11 @@ export function makersOf(program: Program, node: Node | undefined): Node[] {
 /** Whether two expressions can stand for one object. */
 export function areSame(program: Program, a: Node | undefined, b: Node | undefined): boolean {
   const flow = flowOf(program);
-  const origins = a ? flow.originsOf(a) : [];
-  const isUnknown = (node: Node): boolean => node.is('identifier', 'attribute');
-  return (b ? flow.originsOf(b) : []).some(origin =>
-    origins.some(
-      other =>
-        other === origin || (isUnknown(other) && isUnknown(origin) && other.text === origin.text)
-    )
-  );
+  // What cannot be followed any further is known by its name.
+  const identity = (node: Node): Node | string =>
+    node.is('identifier', 'attribute') ? node.text : node;
+  const origins = new Set((a ? flow.originsOf(a) : []).map(identity));
+  return (b ? flow.originsOf(b) : []).some(origin => origins.has(identity(origin)));
 }
 
 /** The number of items in a literal list or tuple. */
