@@ -1,4 +1,3 @@
 import type { Pitfall } from '../../core/pitfall';
-import { nccl } from './index';
 
-export const nccl: Pitfall[] = [nccl];
+export const nccl: Pitfall[] = [];

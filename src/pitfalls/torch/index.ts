@@ -1,4 +1,3 @@
 import type { Pitfall } from '../../core/pitfall';
-import { torch } from './index';
 
-export const torch: Pitfall[] = [torch];
+export const torch: Pitfall[] = [];
