@@ -173,3 +173,43 @@ describe('import-inside', () => {
     expect(fixOf(scene, 'import-inside')).toMatchObject({ restart: true, automatic: true });
   });
 });
+
+describe('before running', () => {
+  const ID = 'ray-lazy-module-capture';
+  const notebook = `${IMPORTS}${TRAIN}ray.remote(train).remote()`;
+
+  it.each([
+    ['1.13.2', []],
+    ['1.14.0', [ID]],
+    ['2.0.4', [ID]],
+    ['2.14.1', []],
+    ['2.15.1', [ID]],
+    ['2.16.1', []],
+    [null, []]
+  ])('on TensorFlow %s gives %j', (tensorflow, tags) => {
+    expect(tagsOf({ notebook, packages: { tensorflow } })).toEqual(tags);
+  });
+
+  it('is reported on an unknown version only when asked for', () => {
+    expect(tagsOf({ notebook })).toEqual([]);
+    expect(tagsOf({ notebook, enable: [ID] })).toEqual([ID]);
+  });
+
+  it('imports only what fails on that version, and needs no restart', () => {
+    const scene = { notebook, packages: { tensorflow: '2.15.1' } };
+    expect(fixed(scene, 'import-inside')).toBe(
+      notebook.replace('    return keras', '    from tensorflow import keras\n    return keras')
+    );
+    expect(fixOf(scene, 'import-inside').restart).toBe(false);
+  });
+
+  it.each([
+    ['horovod.run(train)', [ID]],
+    ['actor.execute.remote(train)', []],
+    ['@ray.remote\ndef run(job):\n    return job()\nrun.remote(train)', [ID]],
+    ['ThreadPoolExecutor().submit(train)', []],
+    ['train()', []]
+  ])('for %j gives %j', (send, tags) => {
+    expect(tagsOf({ notebook: IMPORTS + TRAIN + send, enable: [ID] })).toEqual(tags);
+  });
+});

@@ -7,30 +7,36 @@ import { capturesOf } from '../python/context';
 import { flowOf, rayTarget } from '../python/flow';
 import { isCallOf, refersTo } from '../python/imports';
 import type { Program } from '../python/program';
-import {
-  argumentsOf,
-  calleeName,
-  methodsOf,
-  type Node,
-  receiverOf,
-  valuesOf
-} from '../python/syntax';
+import { argument, calleeName, methodsOf, type Node, receiverOf, valuesOf } from '../python/syntax';
 
 const SENDER = /^(?:ray|horovod|cloudpickle|joblib|dask|distributed|pyspark|zoo|bigdl)\./;
 const SENDING_METHOD =
   /^(?:run|run_remote|execute|execute_single|submit|map|map_batches|flat_map)$/;
+const WRAPPER = /^(?:functools\.partial|ray\.(?:remote|tune\.with_\w+))$/;
 const DEFINITIONS = ['function_definition', 'class_definition', 'lambda'];
 
+export interface Send {
+  call: Node;
+  definitions: Node[];
+}
+
 /** Each call that sends some of the notebook's functions and classes to workers. */
-export function sendsOf(program: Program): { call: Node; definitions: Node[] }[] {
+export function sendsOf(program: Program): Send[] {
   return program.calls
     .map(call => ({ call, definitions: sentBy(program, call) }))
     .filter(({ definitions }) => definitions.length > 0);
 }
 
 /** The functions and classes that the failed code sent to workers. */
-export function shippedIn({ program, trail, failedCell }: Incident): Node[] {
-  const sends = sendsOf(program);
+export function shippedIn(incident: Incident): Node[] {
+  return unique(failedSends(incident, sendsOf(incident.program)).flatMap(each => each.definitions));
+}
+
+/** Those of the sends that the failed code made. */
+export function failedSends<T extends Send>(
+  { program, trail, failedCell }: Incident,
+  sends: readonly T[]
+): T[] {
   const failedCode = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
   const used = reachable(failedCode ? [failedCode] : [], node => usedBy(program, node));
   // The traceback is the best witness; without its frames, whatever the failed cell leads to.
@@ -38,8 +44,7 @@ export function shippedIn({ program, trail, failedCell }: Incident): Node[] {
     sends.filter(({ call }) => trail.some(line => overlaps(line, call))),
     sends.filter(({ call }) => used.some(node => node.contains(call)))
   ];
-  const chosen = candidates.find(each => each.length > 0) ?? [];
-  return unique(chosen.flatMap(({ definitions }) => definitions));
+  return candidates.find(each => each.length > 0) ?? [];
 }
 
 /** The code that made the values which a piece of code uses. */
@@ -76,13 +81,21 @@ export function definitionsIn(program: Program, value: Node): Node[] {
     if (node.is('list', 'tuple')) {
       return node.children;
     }
-    const wraps = isCallOf(
-      program,
-      node,
-      /^(?:functools\.partial|ray\.(?:remote|tune\.with_\w+))$/
-    );
-    return wraps ? argumentsOf(node).slice(0, 1) : flow.originsOf(node);
+    const wrapped = wrappedBy(program, node);
+    return wrapped ? [wrapped] : flow.originsOf(node);
   }).filter(
     node => node.is(...DEFINITIONS) && (!node.is('class_definition') || methodsOf(node).length > 0)
   );
+}
+
+/** The `f` of `partial(f)`, `ray.remote(f)`, `ray.remote(…)(f)`, `f.options(…)` and their kin. */
+export function wrappedBy(program: Program, node: Node): Node | undefined {
+  const callee = node.is('call') ? node.child('function') : undefined;
+  if (!callee) {
+    return undefined;
+  }
+  if (isCallOf(program, node, WRAPPER) || isCallOf(program, callee, WRAPPER)) {
+    return argument(node, 'trainable', 0);
+  }
+  return calleeName(node) === 'options' ? receiverOf(node) : undefined;
 }

@@ -1,6 +1,6 @@
 /** The five ways in which a captured TensorFlow module shows, each seen in a proof. */
 
-import { isAtLeast } from '../../core/environment/environment';
+import { isAtLeast, type Environment } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import type { Incident } from '../../core/pitfall';
 
@@ -16,7 +16,8 @@ export interface Symptom {
 
 export const ANCHORS = ['LazyLoader', "'tensorflow", 'RecursionError'];
 
-const ANY_MODULE = /^tensorflow(?:\.|$)/;
+export const ANY_MODULE = /^tensorflow(?:\.|$)/;
+const KERAS = /^tensorflow(?:\.compat\.v\d)?\.keras$/;
 const SENDING = /cloudpickle|\/(?:ray|horovod|pyspark|dill)\//;
 const UNPICKLING =
   /:(?:__setstate__|_?deserialize_\w+|loads_base64|fetch_and_register_remote_function|_load_actor_class\w*)$/;
@@ -28,6 +29,17 @@ export function symptomOf(incident: Incident): Symptom | undefined {
     halfImported(incident) ??
     endlessImport(incident)
   );
+}
+
+/** The modules whose capture is known to fail on the TensorFlow that is installed. */
+export function modulesFailingOn(environment: Environment): RegExp | undefined {
+  const isBetween = (first: string, next: string): boolean =>
+    isAtLeast(environment, 'tensorflow', first) === true &&
+    isAtLeast(environment, 'tensorflow', next) === false;
+  if (isBetween('1.14', '2.1')) {
+    return ANY_MODULE;
+  }
+  return isBetween('2.15', '2.16') ? KERAS : undefined;
 }
 
 /** `_LazyLoader` on TensorFlow 2.0, `KerasLazyLoader` on 2.15, `LazyLoader` for `tf.estimator`. */
@@ -44,7 +56,7 @@ function unpicklable({ message, chain }: Incident): Symptom | undefined {
   return {
     modules:
       loader === 'Keras'
-        ? /^tensorflow(?:\.compat\.v\d)?\.keras$/
+        ? KERAS
         : loader
           ? ANY_MODULE
           : /^tensorflow.*\.(?:estimator|contrib|keras)$/,

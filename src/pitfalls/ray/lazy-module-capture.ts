@@ -1,14 +1,16 @@
 import { unique } from '../../core/collections';
 import { UnsafeEdit } from '../../core/edits/edit';
 import { insertAtTop } from '../../core/edits/statements';
-import { shippedIn } from '../../core/frameworks/shipping';
+import { raySends } from '../../core/frameworks/ray';
+import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { capturesOf, functionsPickledWith } from '../../core/python/context';
-import { importedNames } from '../../core/python/imports';
+import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
+import { importedNames, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { definedName, type Node } from '../../core/python/syntax';
+import { definedName, receiverOf, type Node } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
-import { ANCHORS, symptomOf } from './lazy-module-capture.symptoms';
+import { ANCHORS, ANY_MODULE, modulesFailingOn, symptomOf } from './lazy-module-capture.symptoms';
 
 /** A module that a shipped function takes from the notebook. */
 interface CapturedModule {
@@ -64,25 +66,31 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     if (!first && !symptom.isSure) {
       return undefined;
     }
-    const names = unique(
-      captured
-        .filter(each => each.definition === first?.definition)
-        .map(({ read }) => quoted(read.text))
-    );
-    const taken = first
-      ? `${quoted(definedName(first.definition))} is sent to a worker with the notebook's ${listOf(names)}`
-      : 'A function is sent to a worker with a TensorFlow module that was imported outside it';
     return {
-      cause: `${taken}. ${symptom.consequence}`,
-      at: first?.read,
-      captured,
+      ...factsOf(captured, symptom.consequence),
       isMended,
-      spoilsWorker: symptom.spoilsWorker,
-      steps: [
-        'Repeat the import of each TensorFlow and Keras module that the function uses as its first lines.',
-        'Do the same in the functions that it calls, and in each method of an actor. A lambda must become a `def`.'
-      ]
+      spoilsWorker: symptom.spoilsWorker
     };
+  },
+
+  check({ program, environment, isAskedFor }) {
+    const failing = modulesFailingOn(environment);
+    const modules = isAskedFor ? ANY_MODULE : failing;
+    if (!modules) {
+      return [];
+    }
+    const consequence = isAskedFor
+      ? 'That fails on some versions of TensorFlow.'
+      : 'On this version of TensorFlow, that does not survive pickling.';
+    return sendsOf(program)
+      .filter(({ call }) => isPickling(program, call) && isReached(program, call))
+      .map(({ definitions }) =>
+        functionsPickledWith(program, definitions)
+          .flatMap(definition => modulesCapturedBy(program, definition))
+          .filter(({ module }) => modules.test(module))
+      )
+      .filter(captured => captured.length > 0)
+      .map(captured => factsOf(captured, consequence));
   },
 
   remedies: [
@@ -116,6 +124,43 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     }
   ]
 };
+
+function factsOf(captured: CapturedModule[], consequence: string): Facts {
+  const [first] = captured;
+  const names = unique(
+    captured
+      .filter(each => each.definition === first?.definition)
+      .map(({ read }) => quoted(read.text))
+  );
+  const taken = first
+    ? `${quoted(definedName(first.definition))} is sent to a worker with the notebook's ${listOf(names)}`
+    : 'A function is sent to a worker with a TensorFlow module that was imported outside it';
+  return {
+    cause: `${taken}. ${consequence}`,
+    at: first?.read,
+    captured,
+    spoilsWorker: false,
+    steps: [
+      'Repeat the import of each TensorFlow and Keras module that the function uses as its first lines.',
+      'Do the same in the functions that it calls, and in each method of an actor. A lambda must become a `def`.'
+    ]
+  };
+}
+
+/** Whether a call is sure to pickle what it is given. An executor's may as well use threads. */
+function isPickling(program: Program, call: Node): boolean {
+  const owners = [call, ...makersOf(program, receiverOf(call))];
+  return (
+    raySends(program).some(send => send.call === call) ||
+    owners.some(each =>
+      isCallOf(
+        program,
+        each,
+        /^horovod\.(?:(?:spark\.)?run|ray\.\w*Executor)$|^cloudpickle\.dumps?$/
+      )
+    )
+  );
+}
 
 function modulesCapturedBy(program: Program, definition: Node): CapturedModule[] {
   return capturesOf(program, definition).flatMap(({ read, bindings }) => {

@@ -1,0 +1,193 @@
+/** Ray's remote functions, actors and jobs, and whether a message came from one of its workers. */
+
+import { isDefined, unique } from '../collections';
+import { isUserFrame, passesThrough } from '../failure/failure';
+import type { Incident } from '../pitfall';
+import { blocksAround, conditionsAround, isGuarded, routesTo } from '../python/context';
+import { flowOf, rayTarget } from '../python/flow';
+import { callsOf, isCallOf, refersTo, usesModule } from '../python/imports';
+import type { Binding } from '../python/names';
+import type { Program } from '../python/program';
+import {
+  argument,
+  calleeName,
+  decoratorsOf,
+  definedName,
+  functionAround,
+  type Node,
+  valuesOf
+} from '../python/syntax';
+import { pipelineOf } from './datasets';
+import { definitionsIn, type Send, sendsOf } from './shipping';
+
+/** See `_private/auto_init_hook.py`. */
+const STARTS_RAY = /^ray\.(?:put|get_actor|data\.(?:range|from_\w+|read_\w+)|tune\.run)$/;
+const TUNER = /^ray\.tune\.(?:\w+\.)?(?:run|Tuner)$/;
+const TRAINER = /^ray\.train\.[\w.]*Trainer$/;
+const DATA_STEP = /^(?:map|map_batches|flat_map|filter|map_groups)$/;
+
+/** A call that has Ray run some of the notebook's code. */
+export interface RaySend extends Send {
+  kind: 'core' | 'tune' | 'train' | 'data';
+  /** The expression that names what is run. */
+  target: Node;
+}
+
+const knownSends = new WeakMap<Program, RaySend[]>();
+
+/** The calls of `ray.init`, or of other such functions. */
+export function rayCalls(program: Program, names: string): Node[] {
+  return callsOf(program, new RegExp(`^ray\\.(?:${names})$`));
+}
+
+/** Whether a call starts Ray by itself, if that is not up. */
+export function startsRay(program: Program, call: Node): boolean {
+  const target = rayTarget(call);
+  return isCallOf(program, call, STARTS_RAY) || (!!target && remotesOf(program, target).length > 0);
+}
+
+/** Whether a message was raised or printed on one of Ray's workers. */
+export function isOnRayWorker({ message }: Pick<Incident, 'message'>): boolean {
+  const carriers = [...message.wrappers, message.exception ?? ''];
+  return (
+    carriers.some(name =>
+      /^(?:RayTaskError|RayActorError|ActorDied|WorkerGroupError)/.test(name)
+    ) ||
+    message.worker.includes('pid=') ||
+    passesThrough(message.frames, /_raylet\.pyx:.*execute_task|\/ray\/.*:_trainable_func$/)
+  );
+}
+
+/** Each call that is sure to hand some of the notebook's functions and classes to Ray. */
+export function raySends(program: Program): readonly RaySend[] {
+  const sends =
+    knownSends.get(program) ?? (usesModule(program, /^ray\b/) ? findSends(program) : []);
+  knownSends.set(program, sends);
+  return sends;
+}
+
+function findSends(program: Program): RaySend[] {
+  return sendsOf(program).flatMap(({ call }) => {
+    const job = jobOf(program, call);
+    if (!job) {
+      return [];
+    }
+    const actor = job.target.child('object');
+    const definitions = [
+      ...definitionsIn(program, job.target),
+      ...(actor ? actorClassesOf(program, actor) : [])
+    ];
+    return definitions.length > 0 ? [{ call, definitions: unique(definitions), ...job }] : [];
+  });
+}
+
+function jobOf(program: Program, call: Node): Pick<RaySend, 'kind' | 'target'> | undefined {
+  const [first] = valuesOf(call);
+  const as = (kind: RaySend['kind'], target?: Node) => target && { kind, target };
+  if (isCallOf(program, call, TUNER)) {
+    return as('tune', argument(call, 'trainable') ?? argument(call, 'run_or_experiment', 0));
+  }
+  if (isCallOf(program, call, TRAINER)) {
+    return as('train', argument(call, 'train_loop_per_worker', 0));
+  }
+  const isDataStep =
+    DATA_STEP.test(calleeName(call)) &&
+    pipelineOf(program, call).some(step => isCallOf(program, step, /^ray\.data\./));
+  return isDataStep ? as('data', first) : as('core', rayTarget(call));
+}
+
+/** A function or class as `ray.remote` has wrapped it. */
+export interface Remote {
+  definition: Node;
+  /** The `ray.remote` that wraps it: a decorator's expression, or a call. */
+  marker: Node;
+}
+
+/** What an expression stands for, if on every path that is a remote function or an actor class. */
+export function remotesOf(program: Program, node: Node): Remote[] {
+  const found = flowOf(program)
+    .originsOf(node)
+    .map((origin): Remote | undefined => {
+      const marker = origin.is('call') ? origin : decoratorsOf(origin)[0];
+      const [definition] = definitionsIn(program, origin);
+      const callee = marker?.child('function');
+      const options = [marker, callee].find(
+        each => each && isCallOf(program, each, /^ray\.remote$/)
+      );
+      const isRemote = options !== undefined || refersTo(program, marker, /^ray\.remote$/);
+      return isRemote && definition && marker
+        ? { definition, marker: options ?? marker }
+        : undefined;
+    });
+  return found.every(isDefined) ? found : [];
+}
+
+/** The classes of the actors that an expression is a handle of, if it is one on every path. */
+export function actorClassesOf(program: Program, node: Node): Node[] {
+  const classes = membersOf(program, node).map(origin => {
+    const made = origin.is('call') ? rayTarget(origin) : undefined;
+    const [remote] = made ? remotesOf(program, made) : [];
+    return remote?.definition.is('class_definition') ? remote.definition : undefined;
+  });
+  return classes.every(isDefined) ? unique(classes) : [];
+}
+
+/** A value's origins, also where it is an item of a list that the source spells out. */
+export function membersOf(program: Program, node: Node): Node[] {
+  const flow = flowOf(program);
+  return flow.originsOf(node).flatMap(origin => {
+    const lists = origin.is('identifier')
+      ? program.bindingsOf(origin).map(loopedOver)
+      : [origin.is('subscript') ? origin.child('value') : undefined];
+    const items = lists
+      .flatMap(list => (list ? flow.originsOf(list) : origin))
+      .flatMap(list => (list.is('list', 'tuple') ? list.children : (list.child('body') ?? origin)));
+    return items.length > 0 ? items.flatMap(item => flow.originsOf(item)) : [origin];
+  });
+}
+
+/** The `items` of `for name in items`. */
+export function loopedOver({ node }: Binding): Node | undefined {
+  return node.parent?.is('for_statement', 'for_in_clause') ? node.parent.child('right') : undefined;
+}
+
+/** The notebook's functions that have the name of the innermost of the user's frames. */
+export function functionsOfFrame({ program, message }: Incident): Node[] {
+  const name = message.frames.filter(isUserFrame).at(-1)?.function;
+  return program.find('function_definition').filter(each => definedName(each) === name);
+}
+
+/** Whether a node runs whenever the program does, or whenever it runs as a script. */
+export function surelyRuns(program: Program, node: Node): boolean {
+  return routesTo(program, node).some(
+    route => !functionAround(route[0] ?? node) && route.every(isUnconditional)
+  );
+}
+
+/** Whether a node runs whenever its function or module does, and nothing catches its errors. */
+export function isUnconditional(node: Node): boolean {
+  const owner = functionAround(node);
+  const around = node.ancestors().filter(each => functionAround(each) === owner);
+  const branches = [
+    'conditional_expression',
+    'boolean_operator',
+    'except_clause',
+    'else_clause',
+    'case_clause'
+  ];
+  const exits =
+    owner?.find('return_statement').filter(exit => functionAround(exit) === owner) ?? [];
+  return (
+    !isCaught(node) &&
+    !around.some(each => each.is(...branches)) &&
+    !exits.some(exit => exit.end <= node.start) &&
+    conditionsAround(node).every(({ text }) => /^__name__ *== *.__main__.$/.test(text))
+  );
+}
+
+/** Whether a `try`, or a test's `with raises(…)`, expects errors from a node. */
+export function isCaught(node: Node): boolean {
+  const expects = (block: Node): boolean =>
+    /[rR]aises|suppress/.test(block.children[0]?.text ?? '');
+  return isGuarded(node) || blocksAround(node, 'with_statement').some(expects);
+}

@@ -1,0 +1,244 @@
+import { unique } from '../../core/collections';
+import { setArgument } from '../../core/edits/expressions';
+import { insertBefore, provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import {
+  isUnconditional,
+  rayCalls,
+  raySends,
+  startsRay,
+  surelyRuns
+} from '../../core/frameworks/ray';
+import { suspects } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { callsRunBy, conditionsAround, functionsPickledWith } from '../../core/python/context';
+import { flowOf, rayTarget } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import { statementsBefore, statementsOf } from '../../core/python/needs';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  argumentsOf,
+  calleeName,
+  decoratorsOf,
+  functionAround,
+  hasSplat,
+  type Node
+} from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// `_private/worker.py`: `init` says "Maybe", `connect` "Perhaps". From source and runs.
+const MESSAGE = /(?:Maybe|Perhaps) you called ray\.init twice by accident/;
+/** So many calls are followed through the notebook's functions. */
+const CALLS_FOLLOWED = 5000;
+/** A notebook may also restart its own kernel. */
+const STOPS_RAY = /^(?:ray\.shutdown|os\.(?:_exit|kill)|exit|quit)$/;
+
+interface Facts extends Diagnosis {
+  init?: Node;
+  /** The call that had started Ray; `init` itself, if that runs twice. */
+  starter?: Node;
+}
+
+export const initTwice: Pitfall<Facts> = {
+  id: 'ray-init-twice',
+  title: '`ray.init()` runs while Ray is already up',
+  severity: 'error',
+  versions: 'All versions of Ray.',
+  explanation:
+    'A process connects to Ray once. It is already connected when the cell is run again, on a worker, ' +
+    'and after any call that starts Ray by itself, such as `ray.put`, `.remote()` or a library that is built on Ray.',
+  doesNotHelp: [
+    '`ignore_reinit_error=True` to get other settings: it ignores all the other arguments too.'
+  ],
+  links: [report('ray-project/ray', 35495)],
+  anchors: ['ray.init twice'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const candidates = suspects(incident, rayCalls(program, 'init'));
+    const open = candidates.filter(call => !isRepeatable(program, call));
+    const clash = clashesIn(program).find(({ init }) => open.includes(init));
+    const isMended = candidates.length > 0 && open.length === 0;
+    return { ...factsOf(clash?.init ?? open[0], clash?.starter), isMended };
+  },
+
+  check({ program, isAskedFor }) {
+    const once = rayCalls(program, 'init').filter(
+      call =>
+        program.isInteractive(call) && surelyRuns(program, call) && !isRepeatable(program, call)
+    );
+    const isClosed = (init: Node): boolean =>
+      rayCalls(program, 'shutdown').some(({ cell }) => cell.id === init.cell.id);
+    return [
+      ...clashesIn(program).map(({ init, starter }) => factsOf(init, starter)),
+      ...(isAskedFor ? once.filter(init => !isClosed(init)) : []).map(init => ({
+        ...factsOf(init),
+        cause: `${quoted(init.text)} fails when its cell is run a second time.`
+      }))
+    ];
+  },
+
+  remedies: [
+    {
+      name: 'reuse',
+      title: 'Use the Ray that is running',
+      givesUpNothing: true,
+      plan({ init, starter }, { program }) {
+        const settings = (call: Node): string =>
+          argumentsOf(call)
+            .map(each => each.text)
+            .sort()
+            .join();
+        const isSame =
+          init && (settings(init) === '' || (starter && settings(starter) === settings(init)));
+        if (!init || !(isSame || runsOnWorker(program, init))) {
+          return undefined;
+        }
+        return {
+          edits: setArgument(program, init, 'ignore_reinit_error', 'True'),
+          effect: 'keeps-results',
+          cost: 'None. While Ray is up the call does nothing, whatever its arguments are.'
+        };
+      }
+    },
+    {
+      name: 'shutdown-first',
+      title: 'Shut Ray down first',
+      givesUpNothing: false,
+      plan({ init }, { program }) {
+        if (!init || runsOnWorker(program, init) || isStillNeeded(program, init)) {
+          return undefined;
+        }
+        const ray = provideModule(program, 'ray', 'ray', init);
+        return {
+          edits: [...ray.edits, insertBefore(init, [`${ray.name}.shutdown()`])],
+          effect: 'keeps-results',
+          cost: 'The actors and object references from before are lost.'
+        };
+      }
+    }
+  ]
+};
+
+function factsOf(init?: Node, starter?: Node): Facts {
+  const call = quoted(init?.text ?? 'ray.init()');
+  const known =
+    starter === init
+      ? `${call} runs twice.`
+      : `${quoted(starter?.text ?? '')} has started Ray by the time ${call} runs.`;
+  return {
+    cause: starter
+      ? known
+      : `Ray was already up when ${call} ran: an earlier run or a library had started it.`,
+    at: init,
+    init,
+    starter,
+    steps: [
+      'Call `ray.init` once, before anything else uses Ray, and under `if not ray.is_initialized():`.',
+      'To start Ray with other settings, call `ray.shutdown()` first.'
+    ]
+  };
+}
+
+/** Whether a call of `init` can run any number of times. */
+function isRepeatable(program: Program, init: Node): boolean {
+  const passes = (keyword: string): boolean => {
+    const value = argument(init, keyword);
+    return value !== undefined && constantOf(program, value) !== false;
+  };
+  const previous = statementsBefore(program, init).filter(({ cell }) => cell.id === init.cell.id);
+  const last = previous
+    .flatMap(each => callsRunBy(program, each))
+    .filter(call => isCallOf(program, call, /^ray\.(?:init|shutdown)$/))
+    .at(-1);
+  return (
+    passes('ignore_reinit_error') ||
+    passes('allow_multiple') ||
+    init.enclosing('with_item') !== undefined ||
+    conditionsAround(init).some(({ text }) => text.includes('is_initialized')) ||
+    (last !== undefined && calleeName(last) === 'shutdown')
+  );
+}
+
+/** Each `init` that is sure to run after something has started Ray, with no shutdown between. */
+function clashesIn(program: Program): { init: Node; starter: Node }[] {
+  if (rayCalls(program, 'init').length === 0) {
+    return [];
+  }
+  const modules = unique(program.parsedCells.map(({ module }) => module));
+  return modules.flatMap(module => {
+    let starter: Node | undefined;
+    return runOf(program, module).flatMap(({ call, isSure }) => {
+      const isInit = isCallOf(program, call, /^ray\.init$/);
+      const isLasting = !call.enclosing('with_item') && !argument(call, 'allow_multiple');
+      if (
+        isCallOf(program, call, STOPS_RAY) ||
+        /^(?:disconnect|do_shutdown)$/.test(calleeName(call))
+      ) {
+        starter = undefined;
+      } else if (isInit && isSure && starter && !hasSplat(call) && !isRepeatable(program, call)) {
+        return [{ init: call, starter }];
+      } else if (
+        (isSure || startsIfDown(call)) &&
+        isLasting &&
+        (isInit || startsRay(program, call))
+      ) {
+        starter ??= call;
+      }
+      return [];
+    });
+  });
+}
+
+/** Whether a call stands under a top-level `if not ray.is_initialized():`. */
+function startsIfDown(call: Node): boolean {
+  const block = call.statement().parent;
+  const test =
+    block?.field === 'consequence' && block.parent === call.topStatement()
+      ? block.parent.child('condition')
+      : undefined;
+  return /^not [\w.]*is_initialized\(\)$/.test(test?.text ?? '');
+}
+
+/** The calls that a module makes in its own process, in order, through its functions. */
+function runOf(program: Program, module: string): { call: Node; isSure: boolean }[] {
+  const run: { call: Node; isSure: boolean }[] = [];
+  const follow = (code: Node, stack: Node[], isReached: boolean): void => {
+    for (const call of code.find('call').filter(each => functionAround(each) === stack.at(-1))) {
+      const isSure = isReached && isUnconditional(call) && run.length < CALLS_FOLLOWED;
+      const targets = rayTarget(call) ? [] : flowOf(program).targetsOf(call);
+      run.push({ call, isSure });
+      for (const target of targets.filter(
+        each => !stack.includes(each) && run.length < CALLS_FOLLOWED
+      )) {
+        const isPlain = targets.length === 1 && decoratorsOf(target).length === 0;
+        follow(target, [...stack, target], isSure && isPlain);
+      }
+    }
+  };
+  statementsOf(program, module).forEach(statement => follow(statement, [], true));
+  return run;
+}
+
+function runsOnWorker(program: Program, init: Node): boolean {
+  const shipped = raySends(program).flatMap(({ definitions }) => definitions);
+  return functionsPickledWith(program, shipped).some(each => each.contains(init));
+}
+
+/** Whether code below a call uses a reference or an actor from above it. */
+function isStillNeeded(program: Program, init: Node): boolean {
+  const isOld = (node: Node): boolean =>
+    node.is('call') && program.precedes(node, init) && startsRay(program, node);
+  const holdsOld = (value?: Node): boolean =>
+    !!value && !isCallOf(program, value, /^ray\.get$/) && value.find('call').some(isOld);
+  return program.reads.some(
+    read =>
+      program.precedes(init, read) &&
+      program.bindingsOf(read).some(({ kind, value }) => kind === 'assignment' && holdsOld(value))
+  );
+}

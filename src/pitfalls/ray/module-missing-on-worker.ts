@@ -1,0 +1,224 @@
+import { agreed, unique } from '../../core/collections';
+import { type Edit, insertAt, UnsafeEdit } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import { insertAfter, provideModule } from '../../core/edits/statements';
+import { isAtLeast, versionOf } from '../../core/environment/environment';
+import { type Message, passesThrough } from '../../core/failure/failure';
+import { isRelay } from '../../core/failure/grammar';
+import { said, saidAnywhere } from '../../core/failure/wording';
+import { isOnRayWorker, rayCalls, raySends, startsRay } from '../../core/frameworks/ray';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
+import { flowOf, itemOf } from '../../core/python/flow';
+import { callsOf } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { argument, functionAround, type Node, valuesOf } from '../../core/python/syntax';
+import { stringOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// `_private/function_manager.py`; the last two are from before Ray 1.7. They wrap any failure to unpickle.
+const NOT_IMPORTED =
+  /The (?:remote function|actor with name \S+) failed to (?:import on the worker|be imported)|This function was not imported properly/;
+const NO_MODULE = /No module named '?([\w.]*\w)/;
+const UNPICKLING = /ray\/.*:(?:_?deserialize_\w+|fetch_and_register_\w+|_load_actor_class\w*)$/;
+
+interface Facts extends Diagnosis {
+  /** The call that puts the module's folder on the notebook's `sys.path`. */
+  pathEdit?: Node;
+}
+
+export const moduleMissingOnWorker: Pitfall<Facts> = {
+  id: 'ray-module-missing-on-worker',
+  title: 'A worker cannot import a module',
+  severity: 'error',
+  versions: 'All versions of Ray. `runtime_env` needs 1.6 or later.',
+  explanation:
+    "What comes from a module travels as its name, and the worker imports it again. A worker is another process, often on another machine: it has neither the notebook's `sys.path` nor what was installed only here.",
+  doesNotHelp: [
+    'Changing `sys.path` in the notebook.',
+    '`working_dir: "."`, unless the module lies in that very folder.'
+  ],
+  links: [report('ray-project/ray', 23151)],
+  anchors: [
+    'No module named',
+    'failed to import on the',
+    'failed to be imported',
+    'not imported properly'
+  ],
+
+  diagnose(incident) {
+    const { program, environment } = incident;
+    const isWrapper = said(incident, NOT_IMPORTED) !== undefined;
+    const name = (isWrapper ? saidAnywhere : said)(incident, NO_MODULE)?.[1];
+    const isFound = isWrapper
+      ? name !== undefined || !hasOtherCause(incident)
+      : isRaisedByWorker(incident);
+    const root = name?.split('.')[0];
+    // What the notebook's own kernel lacks too is an ordinary missing package.
+    if (!isFound || (!isWrapper && !root) || (root && versionOf(environment, root) === null)) {
+      return undefined;
+    }
+    const facts = factsOf(program, root);
+    const isPackage = root !== undefined && typeof versionOf(environment, root) === 'string';
+    const folder = facts.pathEdit && valuesOf(facts.pathEdit).at(-1);
+    const isMended =
+      folder !== undefined && workingDirs(program).some(({ text }) => text === folder.text);
+    return { ...facts, pathEdit: isPackage ? undefined : facts.pathEdit, isMended };
+  },
+
+  // Only a file that the notebook itself writes is known to lie in a folder that workers do not search.
+  check({ program }) {
+    const shipped = raySends(program).filter(
+      ({ call }) => program.isInteractive(call) && isReached(program, call)
+    );
+    const isArranged = program.parsedCells.some(({ root }) =>
+      /runtime_env|PYTHONPATH|code_search_path|register_pickle_by_value|chdir|%cd|pip install -e/.test(
+        root.text
+      )
+    );
+    const functions = isArranged
+      ? []
+      : functionsPickledWith(
+          program,
+          shipped.flatMap(each => each.definitions)
+        );
+    const used = functions
+      .flatMap(each => capturesOf(program, each))
+      .flatMap(({ read, bindings }) => {
+        const isCode = read.field === 'function' || read.field === 'object';
+        return isCode ? bindings.flatMap(({ imported }) => imported?.split('.')[0] ?? []) : [];
+      });
+    return unique(used)
+      .filter(root => pathEditsIn(program).some(edit => isWrittenTo(program, root, edit)))
+      .map(root => factsOf(program, root));
+  },
+
+  remedies: [
+    {
+      name: 'working-dir',
+      title: 'Send its folder to the workers',
+      givesUpNothing: false,
+      plan({ pathEdit }, { program, environment }) {
+        const folder = pathEdit && valuesOf(pathEdit).at(-1);
+        if (!pathEdit || !folder || isAtLeast(environment, 'ray', '1.6') === false) {
+          return undefined;
+        }
+        return {
+          edits: sendFolder(program, pathEdit, folder),
+          effect: 'keeps-results',
+          restart: true,
+          cost: 'The whole folder is uploaded when Ray starts, and must be small. Workers run in their copy of it, so relative paths start there.'
+        };
+      }
+    }
+  ]
+};
+
+function isRaisedByWorker(incident: Incident): boolean {
+  const { message, chain } = incident;
+  const { exception, frames } = message;
+  const isImportError = /^(?:ModuleNotFound|Import|RaySystem|RayTask)Error/.test(exception ?? '');
+  // A driver, too, can lack a module that a worker's result needs.
+  const isInTask = chain.some(each => isOnRayWorker({ message: each }));
+  const isUnpickling =
+    passesThrough(frames, /function_manager/) && passesThrough(frames, UNPICKLING);
+  const isBare = exception === 'RaySystemError' && frames.length === 0 && chain.length === 1;
+  // Code that tries an optional import may go on, and fail for another reason.
+  const isHandled = chain
+    .slice(chain.indexOf(message) + 1)
+    .some(later => !isRelay(later) && !said({ message: later }, NO_MODULE));
+  return isImportError && !isHandled && (isInTask || isUnpickling || isBare);
+}
+
+/** Whether the error inside Ray's is there, and is not about a module. */
+function hasOtherCause(incident: Incident): boolean {
+  const messages = incident.failure.flatMap(report => report.messages);
+  const isOther = (message: Message): boolean =>
+    message.exception !== undefined && !isRelay(message) && !said({ message }, NOT_IMPORTED);
+  return messages.some(isOther) || /\n\s*[\w.]*Error: /.test(incident.message.text);
+}
+
+function factsOf(program: Program, root?: string): Facts {
+  const imports = program.imports
+    .filter(({ imported }) => imported?.split('.')[0] === root)
+    .map(({ node }) => node);
+  const [at] = [
+    ...imports,
+    ...program.starImports.filter(({ text }) => text.split('.')[0] === root)
+  ];
+  const edits = pathEditsIn(program).filter(
+    edit => at && (functionAround(at) ?? program.precedes(edit, at))
+  );
+  const written = edits.find(edit => root && isWrittenTo(program, root, edit));
+  const pathEdit = written ?? agreed(edits);
+  const reason = pathEdit
+    ? ` ${quoted(pathEdit.text)} changes the path of this process alone.`
+    : '';
+  return {
+    cause: `A worker cannot import ${root ? quoted(root) : 'a module that its code needs'}.${reason}`,
+    at: at?.statement(),
+    pathEdit,
+    steps: [
+      'For your own code, pass `runtime_env={"working_dir": folder}` to `ray.init`, with the folder that it is imported from. Or define it in the notebook.',
+      'For a package, install it on every machine, or pass `runtime_env={"pip": [name]}`. Its name for pip may not be the one that is imported.',
+      'Either takes effect only after `ray.shutdown()`.'
+    ]
+  };
+}
+
+function pathEditsIn(program: Program): Node[] {
+  return callsOf(program, /^sys\.path\.(?:append|insert)$/).filter(call => !functionAround(call));
+}
+
+/** Whether a `%%writefile` cell writes a module to the folder of a path edit, and none elsewhere. */
+function isWrittenTo(program: Program, root: string, edit: Node): boolean {
+  const plain = (path: string): string => path.replace(/^\.\/|\/$/g, '');
+  const folder = stringOf(program, valuesOf(edit).at(-1));
+  const files = program.parsedCells
+    .map(({ module }) => plain(module))
+    .filter(file => file.split('/').at(-1) === `${root}.py`);
+  return (
+    folder !== undefined &&
+    !folder.startsWith('/') &&
+    agreed(files) === `${plain(folder)}/${root}.py`
+  );
+}
+
+function workingDirs(program: Program): Node[] {
+  const tables = rayCalls(program, 'init').flatMap(call => argument(call, 'runtime_env') ?? []);
+  return tables
+    .flatMap(table => flowOf(program).originsOf(table))
+    .flatMap(table => itemOf(table, 'working_dir') ?? []);
+}
+
+function sendFolder(program: Program, pathEdit: Node, folder: Node): Edit[] {
+  const [init, ...others] = rayCalls(program, 'init');
+  const pair = `"working_dir": ${folder.text}`;
+  const isLiteral = literalOf(folder) !== undefined;
+  if (
+    others.length > 0 ||
+    workingDirs(program).length > 0 ||
+    !program.inSameModule(init ?? pathEdit, pathEdit)
+  ) {
+    throw new UnsafeEdit('it is not clear where the folder belongs');
+  }
+  if (!init) {
+    if (program.calls.some(call => program.precedes(call, pathEdit) && startsRay(program, call))) {
+      throw new UnsafeEdit('Ray is up before the folder is named');
+    }
+    const ray = provideModule(program, 'ray', 'ray', pathEdit.topStatement());
+    return [
+      ...ray.edits,
+      insertAfter(pathEdit.topStatement(), [`${ray.name}.init(runtime_env={${pair}})`])
+    ];
+  }
+  const table = argument(init, 'runtime_env');
+  if ((!isLiteral && !program.precedes(pathEdit, init)) || (table && !table.is('dictionary'))) {
+    throw new UnsafeEdit('the folder cannot be added to this call', init);
+  }
+  const [first] = table?.children ?? [];
+  return first
+    ? [insertAt(first.cell, first.start, `${pair}, `)]
+    : setArgument(program, init, 'runtime_env', `{${pair}}`);
+}

@@ -1,0 +1,243 @@
+import { reachable } from '../../core/collections';
+import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
+import { setArgument, setValue } from '../../core/edits/expressions';
+import { provideModule } from '../../core/edits/statements';
+import { isAtLeast } from '../../core/environment/environment';
+import { said } from '../../core/failure/wording';
+import {
+  functionsOfFrame,
+  isOnRayWorker,
+  isUnconditional,
+  membersOf,
+  type RaySend,
+  raySends
+} from '../../core/frameworks/ray';
+import {
+  demandsOf,
+  optionCallsOf,
+  showsAllDemands,
+  tableOf
+} from '../../core/frameworks/ray-resources';
+import { failedSends } from '../../core/frameworks/shipping';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { functionsPickledWith, isReached } from '../../core/python/context';
+import { flowOf, rayTarget } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  argumentsOf,
+  calleeName,
+  classOf,
+  definedName,
+  functionAround,
+  type Node,
+  receiverOf,
+  valuesOf
+} from '../../core/python/syntax';
+import { makersOf, stringOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+
+// PyTorch's `CUDAFunctions.cpp` and `serialization.py`, and CUDA's own words. From reports.
+const MESSAGE =
+  /No CUDA GPUs are available|Attempting to deserialize object on a CUDA device but torch\.cuda\.is_available\(\) is False|(?:cuda runtime error \(\d+\) :|CUDA error:|cudaErrorNoDevice:) no CUDA-capable device is detected/;
+/** Up to 2.55, Ray hides the GPUs from code that asks for none. 2.61 no longer does. */
+const MAY_SHOW_GPUS = '2.56';
+
+interface Facts extends Diagnosis {
+  sends: RaySend[];
+}
+
+export const noGpuRequested: Pitfall<Facts> = {
+  id: 'ray-no-gpu-requested',
+  title: 'A worker uses CUDA, and has asked Ray for no GPU',
+  severity: 'error',
+  versions:
+    'Ray up to 2.55 hides the GPUs from such a worker. Any version may place it on a machine that has none.',
+  explanation:
+    'Ray sets `CUDA_VISIBLE_DEVICES` for each task, actor and trial to the GPUs that it has asked for, and by default it asks for none. ' +
+    'The worker then can neither use CUDA nor receive CUDA tensors, whatever the notebook sees.',
+  doesNotHelp: [
+    '`ray.init(num_gpus=1)` alone, which says what the machine has and not what a task gets.'
+  ],
+  links: [report('ray-project/ray', 13252)],
+  anchors: ['No CUDA GPUs are', 'deserialize object on a CUDA', 'no CUDA-capable device'],
+
+  diagnose(incident) {
+    const { program, environment, message } = incident;
+    const hasNone = environment.gpus?.length === 0 && environment.scheduler === 'none';
+    if (!message.exception || !said(incident, MESSAGE) || hasNone) {
+      return undefined;
+    }
+    const all = raySends(program);
+    const inFrame = all.filter(send =>
+      functionsOfFrame(incident).some(each =>
+        functionsPickledWith(program, send.definitions).includes(each)
+      )
+    );
+    const failed = failedSends(incident, inFrame.length > 0 ? inFrame : all);
+    const running = failed.length > 0 ? failed : inFrame;
+    const sends = running.filter(send => asksForNoGpu(program, send));
+    if (isOnRayWorker(incident)) {
+      const hasAsked = running.length > 0 && running.every(send => asksForGpu(program, send));
+      return hasAsked ? undefined : factsOf(program, sends);
+    }
+    // With no traceback, the failed cell must leave all its CUDA to the workers.
+    const own = program.calls.filter(
+      call => call.cell.id === incident.failedCell?.id && !functionAround(call)
+    );
+    const isInDriver = own.some(
+      call => usesCuda(program, call) || isCallOf(program, call, /^torch\.load$/)
+    );
+    const isShown =
+      message.frames.length === 0 &&
+      !isInDriver &&
+      sends.length > 0 &&
+      sends.length === failed.length;
+    return isShown ? factsOf(program, sends) : undefined;
+  },
+
+  check({ program, environment, isAskedFor }) {
+    const hides = isAtLeast(environment, 'ray', MAY_SHOW_GPUS) === false;
+    const isOverridden = program.parsedCells.some(({ root }) =>
+      /CUDA_VISIBLE_DEVICES|RAY_ACCEL_ENV_VAR/.test(root.text)
+    );
+    if (!(hides || isAskedFor) || isOverridden) {
+      return [];
+    }
+    return raySends(program)
+      .filter(send => isReached(program, send.call) && asksForNoGpu(program, send))
+      .filter(send => cudaUsesOf(program, send).length > 0)
+      .map(send => factsOf(program, [send]));
+  },
+
+  remedies: [
+    {
+      name: 'request-gpu',
+      title: 'Ask for a GPU',
+      givesUpNothing: false,
+      unproven: 'without a GPU',
+      plan: ({ sends }, { program }) => ({
+        edits: sends.flatMap(send => requestGpu(program, send)),
+        effect: 'keeps-results',
+        cost: 'Each worker holds a whole GPU, so only as many run at once as Ray has GPUs. If it has none, they wait for ever.'
+      })
+    }
+  ]
+};
+
+function factsOf(program: Program, sends: RaySend[]): Facts {
+  const [send] = sends;
+  const [use] = send ? cudaUsesOf(program, send) : [];
+  const definition = use?.enclosing('function_definition') ?? send?.definitions[0];
+  return {
+    cause: definition
+      ? `${quoted(definedName(classOf(definition) ?? definition))} needs CUDA, and is run without asking Ray for a GPU.`
+      : 'A worker needs CUDA and sees no GPU, as happens when it has not asked Ray for one.',
+    at: use ?? send?.call,
+    sends,
+    steps: [
+      'Ask for one: `@ray.remote(num_gpus=1)`, `tune.with_resources(f, {"gpu": 1})` or `ScalingConfig(use_gpu=True)`. A fraction lets workers share it.',
+      'If the worker needs no GPU, send it `.cpu()` tensors, and load with `map_location="cpu"`.'
+    ]
+  };
+}
+
+/** An actor's methods have what the actor was made with. */
+function creationsOf(program: Program, send: RaySend): RaySend[] {
+  const actor = send.target.child('object');
+  const made = actor ? membersOf(program, actor) : [];
+  const creations = raySends(program).filter(({ call }) => made.includes(call));
+  return creations.length > 0 ? creations : [send];
+}
+
+function asksForGpu(program: Program, send: RaySend): boolean {
+  return creationsOf(program, send)
+    .flatMap(each => demandsOf(program, each))
+    .some(({ resource, amount }) => resource === 'GPU' && amount !== 0);
+}
+
+function asksForNoGpu(program: Program, send: RaySend): boolean {
+  return (
+    !asksForGpu(program, send) &&
+    creationsOf(program, send).every(each => showsAllDemands(program, each))
+  );
+}
+
+function usesCuda(program: Program, call: Node): boolean {
+  const isCuda = (value?: Node): boolean => {
+    const [device] = makersOf(program, value).filter(each =>
+      isCallOf(program, each, /^torch\.device$/)
+    );
+    const isOnlyOrigin = value !== undefined && flowOf(program).originsOf(value).length === 1;
+    return /^cuda\b/.test(
+      stringOf(program, device && isOnlyOrigin ? valuesOf(device)[0] : value) ?? ''
+    );
+  };
+  const name = calleeName(call);
+  return (
+    (name === 'cuda' && !!receiverOf(call)) ||
+    isCuda(argument(call, 'device', name === 'to' ? 0 : undefined))
+  );
+}
+
+/** The calls that use CUDA whenever the worker's function runs. */
+function cudaUsesOf(program: Program, send: RaySend): Node[] {
+  const entries = send.kind === 'core' ? flowOf(program).targetsOf(send.call) : [];
+  const own = (code: Node): Node[] =>
+    code
+      .find('call')
+      .filter(call => functionAround(call) === code && isUnconditional(call) && !rayTarget(call));
+  const starts = entries.length > 0 ? entries : send.definitions;
+  const calls = reachable(starts.flatMap(own), call =>
+    flowOf(program).targetsOf(call).flatMap(own)
+  );
+  return calls.filter(call => usesCuda(program, call));
+}
+
+function requestGpu(program: Program, failed: RaySend): Edit[] {
+  return creationsOf(program, failed).flatMap(send => {
+    const { call, kind, target } = send;
+    const [options] = optionCallsOf(program, send);
+    const zero = demandsOf(program, send).find(({ resource }) => resource === 'GPU')?.value;
+    const table = options && tableOf(options);
+    if (!options) {
+      throw new UnsafeEdit('the options are made elsewhere', call);
+    }
+    if (kind === 'train') {
+      return setArgument(program, options, 'use_gpu', 'True');
+    }
+    if (zero) {
+      return setValue(program, zero, '1');
+    }
+    if (kind !== 'tune') {
+      return options.is('call')
+        ? addGpu(program, options)
+        : [insertAt(options.cell, options.end, '(num_gpus=1)')];
+    }
+    if (table) {
+      const [first] = table.is('dictionary') ? table.children : [];
+      if (!first) {
+        throw new UnsafeEdit('the resources are made elsewhere', table);
+      }
+      return [insertAt(first.cell, first.start, '"gpu": 1, ')];
+    }
+    const resources = '{"cpu": 1, "gpu": 1}';
+    if (calleeName(call) === 'run') {
+      return setArgument(program, call, 'resources_per_trial', resources);
+    }
+    const tune = provideModule(program, 'ray.tune', 'tune', call);
+    return [...tune.edits, ...wrap(target, `${tune.name}.with_resources(`, `, ${resources})`)];
+  });
+}
+
+/** `ray.remote(f)` takes no options beside `f`. */
+function addGpu(program: Program, options: Node): Edit[] {
+  const callee = options.child('function');
+  const wraps =
+    calleeName(options) === 'remote' &&
+    argumentsOf(options).some(each => !each.is('keyword_argument'));
+  return wraps && callee
+    ? [insertAt(callee.cell, callee.end, '(num_gpus=1)')]
+    : setArgument(program, options, 'num_gpus', '1');
+}

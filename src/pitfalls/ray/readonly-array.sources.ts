@@ -1,0 +1,156 @@
+/** Which code writes to an array, and whether that array is a view of Ray's object store. */
+
+import { isDefined } from '../../core/collections';
+import { raySends } from '../../core/frameworks/ray';
+import { isNewArray } from '../../core/frameworks/ray-arrays';
+import { flowOf, rayTarget, unpackedFrom } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import { assignedValue, type Binding } from '../../core/python/names';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  classOf,
+  type Node,
+  parametersOf,
+  receiverOf,
+  rootName,
+  valuesOf
+} from '../../core/python/syntax';
+
+/** Methods and functions whose result shares its memory with their object or first argument. */
+const VIEWS =
+  /^(?:reshape|ravel|view|squeeze|transpose|swapaxes|as(?:any|contiguous)?array|to_numpy|values|items|enumerate|zip)$/;
+const CHANGES_OBJECT = /^(?:sort|fill|put|partition|itemset|setflags)$/;
+const CHANGES_ARGUMENT = /^(?:shuffle|copyto|putmask|place|fill_diagonal)$/;
+
+/** Where a value enters a process from the object store. */
+export interface Source {
+  /** A remote function's parameter, or a call of `ray.get`. */
+  node: Node;
+  /** Whether the value is this very object, rather than a part or a view of it. */
+  isWhole: boolean;
+}
+
+/** The expressions that a piece of code may change in place. */
+export function writtenIn(code: Node): Node[] {
+  return code.find('assignment', 'augmented_assignment', 'call').flatMap(node => {
+    if (node.is('call')) {
+      const name = calleeName(node);
+      const object = CHANGES_OBJECT.test(name) ? receiverOf(node) : undefined;
+      const first = CHANGES_ARGUMENT.test(name) ? valuesOf(node)[0] : undefined;
+      return [object, first, argument(node, 'out')].filter(isDefined);
+    }
+    const left = node.child('left');
+    const targets = left?.is('pattern_list') ? left.children : [left].filter(isDefined);
+    return targets.flatMap(target => {
+      if (node.is('augmented_assignment')) {
+        return [target];
+      }
+      return target.text.endsWith('.flags.writeable')
+        ? rootName(target)
+        : (target.child('value') ?? []);
+    });
+  });
+}
+
+/** The sources of a value, on each path. A path that does not lead to the object store is undefined. */
+export function sourcesOf(program: Program, value: Node): (Source | undefined)[] {
+  const seen = new Set<Node>();
+  const sent = raySends(program).flatMap(({ definitions }) => definitions);
+  const partOf = (node?: Node): (Source | undefined)[] =>
+    follow(node).map(source => source && { ...source, isWhole: false });
+
+  const ofBinding = (binding: Binding): (Source | undefined)[] => {
+    const { kind, node, scope, name } = binding;
+    if (kind !== 'parameter' || !scope) {
+      if (node.parent?.is('augmented_assignment')) {
+        return follow(node);
+      }
+      const loop = node
+        .ancestors()
+        .slice(0, 2)
+        .find(each => each.is('for_statement', 'for_in_clause'));
+      return binding.value
+        ? follow(binding.value)
+        : partOf(unpackedFrom(binding) ?? loop?.child('right'));
+    }
+    const callers = flowOf(program).callersOf(scope);
+    const isEntry =
+      callers.some(rayTarget) ||
+      sent.includes(scope) ||
+      (callers.length === 0 && sent.includes(classOf(scope) ?? scope));
+    if (name === 'self') {
+      return [undefined];
+    }
+    const position = parametersOf(scope)
+      .filter(each => each !== 'self')
+      .indexOf(name);
+    return isEntry
+      ? [{ node, isWhole: true }]
+      : callers.flatMap(call => follow(argument(call, name, position)));
+  };
+
+  function follow(node?: Node): (Source | undefined)[] {
+    if (!node || seen.has(node)) {
+      return node ? [] : [undefined];
+    }
+    seen.add(node);
+    if (node.is('identifier')) {
+      const bindings = program.bindingsOf(node);
+      return bindings.length > 0 ? bindings.flatMap(ofBinding) : [undefined];
+    }
+    if (isCallOf(program, node, /^ray\.get$/)) {
+      return [{ node, isWhole: true }];
+    }
+    if (node.is('call')) {
+      const isFunction = !receiverOf(node) || isCallOf(program, node, /^numpy\./);
+      return VIEWS.test(calleeName(node))
+        ? partOf(isFunction ? valuesOf(node)[0] : receiverOf(node))
+        : [undefined];
+    }
+    const stores = program.stores.filter(
+      store =>
+        node.is('attribute') &&
+        store.child('left')?.text === node.text &&
+        store.enclosing('class_definition') === node.enclosing('class_definition')
+    );
+    if (stores.length > 0) {
+      return stores.flatMap(store => follow(assignedValue(store)));
+    }
+    return node.is('attribute', 'subscript')
+      ? partOf(node.child('object') ?? node.child('value'))
+      : [undefined];
+  }
+  return follow(value);
+}
+
+/** Whether a source is sure to hold an array of numbers. */
+export function holdsArray(program: Program, { node }: Source): boolean {
+  const flow = flowOf(program);
+  const owner = node.enclosing('function_definition');
+  const position = owner
+    ? parametersOf(owner)
+        .filter(each => each !== 'self')
+        .indexOf(node.text)
+    : 0;
+  const callers = owner ? flow.callersOf(owner).filter(rayTarget) : [];
+  const given = node.is('call')
+    ? valuesOf(node).slice(0, 1)
+    : callers.map(call => argument(call, node.text, position));
+  const contentsOf = (origin: Node): Node[] => {
+    if (isCallOf(program, origin, /^ray\.put$/)) {
+      return valuesOf(origin).slice(0, 1);
+    }
+    const tasks = origin.is('call') && rayTarget(origin) ? flow.targetsOf(origin) : [];
+    const returned = tasks.flatMap(task =>
+      task.find('return_statement').flatMap(each => each.children)
+    );
+    return returned.length > 0 ? returned : [origin];
+  };
+  const origins = given
+    .flatMap(each => (each ? flow.originsOf(each) : node))
+    .flatMap(contentsOf)
+    .flatMap(each => flow.originsOf(each));
+  return origins.length > 0 && origins.every(origin => isNewArray(program, origin));
+}

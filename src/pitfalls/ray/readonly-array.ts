@@ -1,0 +1,169 @@
+import { overlaps } from '../../core/cell';
+import { isDefined } from '../../core/collections';
+import { type Edit, insertAt, wrap } from '../../core/edits/edit';
+import { insertAtTop, provideModule } from '../../core/edits/statements';
+import { isUserFrame } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { functionsOfFrame, loopedOver, isCaught, isOnRayWorker } from '../../core/frameworks/ray';
+import { failingCode } from '../../core/incident';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { conditionsAround } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { usesModule } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { calleeName, type Node, rootName, valuesOf } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+import { holdsArray, type Source, sourcesOf, writtenIn } from './readonly-array.sources';
+
+// NumPy's `PyArray_FailUnlessWriteable` and `setflags`, and Cython's memory views. From runs and reports.
+const MESSAGE =
+  /(?:assignment destination|array|WRITEBACKIFCOPY base) is read-only|cannot set WRITEABLE flag to True/;
+/** What gives read-only arrays with or without Ray. */
+const OTHER_CAUSE =
+  /\b(?:frombuffer|memmap|mmap_mode|broadcast_to|imread|Image\.open|diag(?:onal)?|sliding_window_view|as_strided|to_numpy)\b|\.values\b(?!\()|\bwrite(?:able)? *= *(?:False|0)\b/;
+
+interface Facts extends Diagnosis {
+  written?: Node;
+  sources: Source[];
+}
+
+export const readonlyArray: Pitfall<Facts> = {
+  id: 'ray-readonly-array',
+  title: "An array from Ray's object store is read-only",
+  severity: 'error',
+  versions: 'All versions of Ray.',
+  explanation:
+    "A NumPy array that arrives as a task's argument or from `ray.get` is a view of memory that all workers share, so nothing may write to it. " +
+    "A copy is the process's own.",
+  doesNotHelp: ['`setflags(write=True)`, which NumPy refuses for such an array.'],
+  links: [report('ray-project/ray', 369), report('ray-project/ray', 13360)],
+  anchors: ['is read-only', 'cannot set WRITEABLE'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const candidates = candidatesOf(incident);
+    const facts = candidates.map(written =>
+      factsOf(written, sourcesOf(program, written).filter(isDefined))
+    );
+    const shared = facts.find(({ sources }) => sources.length > 0);
+    if (shared) {
+      return shared;
+    }
+    const lists = candidates.flatMap(rootName).flatMap(name => program.bindingsOf(name)).flatMap(each => loopedOver(each) ?? []);
+    const made = [...candidates, ...lists].flatMap(each => ingredientsOf(program, each));
+    const texts = [failingCode(incident) ?? '', ...made.map(({ text }) => text)];
+    if (!isOnRayWorker(incident) || texts.some(text => OTHER_CAUSE.test(text))) {
+      return undefined;
+    }
+    const isMended = made.some(node => node.is('call') && /^(?:deep)?copy$/.test(calleeName(node)));
+    return { ...factsOf(undefined, []), isMended };
+  },
+
+  check({ program }) {
+    const writes = usesModule(program, /^ray\b/)
+      ? program.parsedCells.flatMap(({ root }) => writtenIn(root))
+      : [];
+    return writes.flatMap(written => {
+      // `a[0] += 1` writes to `a`, where that is an array.
+      const sources = sourcesOf(program, written.child('value') ?? written);
+      const isSure = (source?: Source): source is Source =>
+        !!source?.isWhole && holdsArray(program, source);
+      const isTested = conditionsAround(written).some(({ text }) => /writeable/i.test(text));
+      const isFound = sources.length > 0 && !isCaught(written) && !isTested;
+      return isFound && sources.every(isSure) ? [factsOf(written, sources)] : [];
+    });
+  },
+
+  remedies: [
+    {
+      name: 'copy',
+      title: 'Write to a copy',
+      givesUpNothing: true,
+      plan({ written, sources }, { program }) {
+        const isKept = sources.every(
+          ({ node }) => node.is('call') || (written && keeps(program, node, written))
+        );
+        return {
+          edits: sources.flatMap(source => copy(program, source)),
+          effect: isKept ? 'keeps-results' : 'changes-results',
+          cost: 'The copy takes memory, and no other process sees what is written to it: a task must return what it has changed.'
+        };
+      }
+    }
+  ]
+};
+
+/** What the failed line writes to or, where a library does the writing, what the line passes to it. */
+function candidatesOf(incident: Incident): Node[] {
+  const { program, message, trail } = incident;
+  const writes = program.parsedCells.flatMap(({ root }) => writtenIn(root));
+  const functions = functionsOfFrame(incident);
+  const line = trail.at(-1);
+  const isLineKnown =
+    line && (functions.length === 0 || functions.some(each => each.contains(line)));
+  if (!isLineKnown) {
+    const code =
+      functions.length > 0
+        ? writes.filter(node => functions.some(each => each.contains(node)))
+        : writes;
+    const isElsewhere = functions.length === 0 && message.frames.length > 0;
+    return isElsewhere
+      ? []
+      : code.filter(node => functions.length > 0 || node.cell.id === incident.failedCell?.id);
+  }
+  const own = writes.filter(node => overlaps(node, line));
+  const passed = program.calls
+    .filter(call => overlaps(call, line) && !rayTarget(call))
+    .flatMap(valuesOf);
+  const isInLibrary = !message.frames.slice(-1).every(isUserFrame);
+  return isInLibrary || own.length === 0 ? [...own, ...passed] : own;
+}
+
+function factsOf(written: Node | undefined, sources: Source[]): Facts {
+  const from = sources[0]?.node;
+  const origin = from?.is('call') ? quoted(from.text) : `the argument ${quoted(from?.text ?? '')}`;
+  return {
+    cause: written
+      ? `${quoted(written.text)} comes from ${origin}, which is a read-only view of the object store.`
+      : 'A worker writes to a read-only array, as are all that come from the object store.',
+    at: written,
+    written,
+    sources,
+    steps: [
+      'Copy the array before writing to it, as in `x = x.copy()`, and return it if others need the change.'
+    ]
+  };
+}
+
+/** Whether a function keeps or returns what it has written to its parameter. */
+function keeps(program: Program, parameter: Node, written: Node): boolean {
+  const owner = parameter.enclosing('function_definition');
+  const returned = owner?.find('return_statement').flatMap(each => each.find('identifier')) ?? [];
+  return (
+    rootName(written)[0]?.text === 'self' ||
+    returned.some(name => sourcesOf(program, name).some(source => source?.node === parameter))
+  );
+}
+
+/** `.copy()` is shallow on a list or a dict, and fails on a default of `None`. */
+function copy(program: Program, { node, isWhole }: Source): Edit[] {
+  const isArray = isWhole && !node.parent?.is('default_parameter', 'typed_default_parameter');
+  const owner = node.is('call') ? undefined : node.enclosing('function_definition', 'lambda');
+  if (isArray) {
+    return [
+      owner
+        ? insertAtTop(owner, [`${node.text} = ${node.text}.copy()`])
+        : insertAt(node.cell, node.end, '.copy()')
+    ];
+  }
+  const module = provideModule(program, 'copy', 'copy', node.topStatement());
+  const opening = `${module.name}.deepcopy(`;
+  const edits = owner
+    ? [insertAtTop(owner, [`${node.text} = ${opening}${node.text})`])]
+    : wrap(node, opening, ')');
+  return [...module.edits, ...edits];
+}

@@ -1,0 +1,128 @@
+/** The objects that are known not to survive pickling. */
+
+import { isDefined } from '../../core/collections';
+import { isSource, pipelineOf } from '../../core/frameworks/datasets';
+import { isUnconditional } from '../../core/frameworks/ray';
+import { flowOf, rayTarget } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  classOf,
+  definedName,
+  type Node,
+  receiverOf
+} from '../../core/python/syntax';
+import { stringOf } from '../../core/python/values';
+
+export interface Kind {
+  noun: string;
+  /** What each worker would get by making its own: as good a one, or one that does less, or harm. */
+  ownCopy: 'same' | 'unshared' | 'wrong';
+  /** What the pickler says of it. */
+  error: RegExp;
+}
+
+const LOCK = /_thread\.(?:R?Lock|lock|_local)|through inheritance/;
+const DATASET: Kind = {
+  noun: 'a `tf.data` dataset',
+  ownCopy: 'same',
+  error: /dtype (?:variant|resource)/
+};
+const FILE: Kind = {
+  noun: 'an open file',
+  ownCopy: 'wrong',
+  error: /_io\.|pickle (?:closed )?files/
+};
+const CONNECTION: Kind = {
+  noun: 'a connection',
+  ownCopy: 'unshared',
+  error: /onnection|ursor|socket|SSL|_thread\./
+};
+
+const MAKERS: [RegExp, Kind][] = [
+  [
+    /^threading\.(?:R?Lock|(?:Bounded)?Semaphore|local)$|^multiprocessing\.R?Lock$/,
+    { noun: 'a lock', ownCopy: 'unshared', error: LOCK }
+  ],
+  [
+    /^(?:queue\.(?:Lifo|Priority)?Queue|multiprocessing\.Queue|threading\.(?:Event|Condition|Barrier))$/,
+    { noun: 'a channel between threads', ownCopy: 'wrong', error: LOCK }
+  ],
+  [
+    /^(?:concurrent\.futures\.\w+PoolExecutor|multiprocessing\.(?:pool\.)?(?:Thread)?Pool)$/,
+    { noun: 'a pool', ownCopy: 'wrong', error: /_thread\.|SimpleQueue|pool objects/ }
+  ],
+  [/^(?:(?:sqlite3|psycopg2?|pymysql)\.connect|pymongo\.MongoClient)$/, CONNECTION],
+  [/^socket\.(?:socket|create_connection)$/, { ...CONNECTION, ownCopy: 'wrong' }],
+  [
+    /^torch\.utils\.tensorboard\.(?:writer\.)?SummaryWriter$/,
+    { noun: 'a writer with a thread of its own', ownCopy: 'unshared', error: /_thread\.|_io\./ }
+  ],
+  [/^h5py\.File$/, { ...FILE, error: /h5py/ }]
+];
+
+/** What a value is, if on every path it is something that cannot be pickled. */
+export function kindOf(program: Program, value: Node, depth = 0): Kind | undefined {
+  const kinds = flowOf(program)
+    .originsOf(value)
+    .map(origin => (depth < 5 ? kindMadeBy(program, origin, depth) : undefined));
+  return kinds.every(isDefined) ? kinds[0] : undefined;
+}
+
+function kindMadeBy(program: Program, call: Node, depth: number): Kind | undefined {
+  if (call.is('generator_expression')) {
+    return { noun: 'a generator', ownCopy: 'wrong', error: /generator/ };
+  }
+  if (!call.is('call')) {
+    return undefined;
+  }
+  const known = MAKERS.find(([api]) => isCallOf(program, call, api))?.[1];
+  if (known) {
+    // Another connection to a database in memory finds it empty.
+    return call.text.includes(':memory:') ? { ...known, ownCopy: 'wrong' } : known;
+  }
+  if (isCallOf(program, call, /^(?:io\.)?open$/)) {
+    // cloudpickle sends the text of a file that is open for reading.
+    return /b|^[wax]t?$/.test(stringOf(program, argument(call, 'mode', 1)) ?? '')
+      ? FILE
+      : undefined;
+  }
+  const receiver = receiverOf(call);
+  if (receiver && calleeName(call) === 'cursor') {
+    return kindOf(program, receiver, depth + 1);
+  }
+  const isTensorFlow = (step: Node): boolean =>
+    isCallOf(program, step, /^tensorflow\.data\.|_dataset_from_\w+$/);
+  const isStep = (step: Node): boolean =>
+    isSource(program, step) ||
+    /^(?:(?:padded_)?batch|map|shuffle|repeat|prefetch|cache|take|skip|filter|shard)$/.test(
+      calleeName(step)
+    );
+  const pipeline = pipelineOf(program, call);
+  return pipeline.some(isTensorFlow) && pipeline.every(isStep)
+    ? DATASET
+    : kindHeldBy(program, call, depth);
+}
+
+/** An instance of the notebook's class holds what its constructor stores, unless it pickles itself. */
+function kindHeldBy(program: Program, call: Node, depth: number): Kind | undefined {
+  const [init] = rayTarget(call) ? [] : flowOf(program).targetsOf(call);
+  const owner = init && definedName(init) === '__init__' ? classOf(init) : undefined;
+  if (
+    !init ||
+    !owner ||
+    owner.child('superclasses')?.children.length ||
+    /__(?:getstate|reduce(?:_ex)?)__/.test(owner.text)
+  ) {
+    return undefined;
+  }
+  const held = program.stores
+    .filter(
+      store => init.contains(store) && store.text.startsWith('self.') && isUnconditional(store)
+    )
+    .map(store => kindOf(program, store.child('left') ?? store, depth + 1))
+    .find(isDefined);
+  return held && { ...held, noun: `an object with ${held.noun} in it`, ownCopy: 'wrong' };
+}

@@ -1,0 +1,59 @@
+import { said } from '../../core/failure/wording';
+import { rayCalls } from '../../core/frameworks/ray';
+import { suspects } from '../../core/incident';
+import { type Pitfall, report } from '../../core/pitfall';
+import { listOf } from '../../core/text';
+
+// `check_version_info` in `_private/utils.py`, earlier in `services.py`. From source and a run.
+const MESSAGE = /Version mismatch: The cluster was started with/;
+const VERSIONS =
+  /started with: Ray: (\d[\w.+]*?) Python: (\d[\d.]*).*?started with: Ray: (\d[\w.+]*?) Python: (\d[\d.]*)/;
+// Ray Client up to 2.9 (`util/client/__init__.py`). From source.
+const CLIENT =
+  /(?:(Python) minor versions differ between client and server|Client Ray installation incompatible with server): client is ([\w.-]+), server is ([\w.-]*\w)/;
+
+export const versionMismatch: Pitfall = {
+  id: 'ray-version-mismatch',
+  title: "This Ray or Python is not the cluster's",
+  severity: 'error',
+  versions: 'All versions of Ray.',
+  explanation:
+    "Ray's processes exchange pickled code, so all of them need the same Ray and the same Python, often down to the patch number. " +
+    '`ray.init()` also joins a cluster that `RAY_ADDRESS` names, or that an earlier `ray start` has left on this machine.',
+  doesNotHelp: ['`RAY_IGNORE_VERSION_MISMATCH`, which only Ray Client reads.'],
+  links: [report('ray-project/ray', 50511)],
+  anchors: ['Version mismatch: The cluster', 'minor versions differ', 'Client Ray installation'],
+  remedies: [],
+
+  diagnose(incident) {
+    const client = said(incident, CLIENT);
+    if (!client && !said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const [, ray, python, ownRay, ownPython] = said(incident, VERSIONS) ?? [];
+    const pairs = client
+      ? [{ name: client[1] ?? "Ray Client's protocol", theirs: client[3], ours: client[2] }]
+      : [
+          { name: 'Ray', theirs: ray, ours: ownRay },
+          { name: 'Python', theirs: python, ours: ownPython }
+        ];
+    const different = pairs.filter(({ theirs, ours }) => theirs !== ours);
+    const side = (key: 'theirs' | 'ours'): string =>
+      listOf(different.map(each => `${each.name} ${each[key]}`));
+    const isKnown = different.length > 0;
+    return {
+      cause: isKnown
+        ? `The cluster has ${side('theirs')}, and this process has ${side('ours')}.`
+        : 'The cluster was started with another Ray or another Python than this process.',
+      at: suspects(incident, rayCalls(incident.program, 'init'))[0],
+      // Ray also logs these words as a warning, and goes on.
+      severity: /\bWARNING\b/.test(incident.message.text.split('\n', 1)[0] ?? '')
+        ? 'notice'
+        : undefined,
+      steps: [
+        `Use an environment with ${isKnown ? side('theirs') : "the cluster's versions"}, or start the cluster again from this one.`,
+        'If you did not mean to join a cluster, call `ray.init(address="local")`.'
+      ]
+    };
+  }
+};

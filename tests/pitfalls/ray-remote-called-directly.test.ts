@@ -1,0 +1,82 @@
+import { fixed, fixNames, inCell, tagsOf } from '../support/tester';
+
+const ID = 'ray-remote-called-directly';
+const FUNCTION =
+  "TypeError: Remote functions cannot be called directly. Instead of running '__main__.f()', try '__main__.f.remote()'.";
+const CLASS =
+  "TypeError: Actors cannot be instantiated directly. Instead of 'C()', use 'C.remote()'.";
+const METHOD =
+  "Exception: Actor methods cannot be called directly. Instead of running 'object.m()', try 'object.m.remote()'.";
+const HEAD =
+  'import ray\n@ray.remote\ndef f(x):\n    return x\n@ray.remote(num_cpus=1)\nclass C:\n    def m(self):\n        return self.n()\n    def n(self):\n        return 1\n---\n';
+
+it.each([
+  FUNCTION,
+  CLASS,
+  METHOD,
+  'TypeError: Remote function cannot be called directly. Use f.remote method instead',
+  'TypeError: Remote actor cannot be instantiated directly. Use C.remote() instead'
+])('tags %j', output => expect(tagsOf({ output })).toEqual([ID]));
+
+it.each([
+  "TypeError: 'ObjectRef' object is not callable",
+  'TypeError: Descriptors cannot be instantiated directly'
+])('leaves %j alone', output => expect(tagsOf({ output })).toEqual([]));
+
+it.each([
+  [FUNCTION, 'y = f(1) + 1', 'y = ray.get(f.remote(1)) + 1'],
+  [FUNCTION, 'y = ray.get(f(1))', 'y = ray.get(f.remote(1))'],
+  [FUNCTION, 'ref = f(1)\nray.get(ref)', 'ref = f.remote(1)\nray.get(ref)'],
+  [FUNCTION, 'ys = [f(x) for x in xs]', 'ys = ray.get([f.remote(x) for x in xs])'],
+  [
+    FUNCTION,
+    'refs = [f(x) for x in xs]\nray.get(refs)',
+    'refs = [f.remote(x) for x in xs]\nray.get(refs)'
+  ],
+  [
+    FUNCTION,
+    'refs = []\nrefs.append(f(1))\nray.wait(refs)',
+    'refs = []\nrefs.append(f.remote(1))\nray.wait(refs)'
+  ],
+  [FUNCTION, 'ref = f(1).remote()', 'ref = f.remote(1)'],
+  [FUNCTION, 'ref = f().remote(1)', 'ref = f.remote(1)'],
+  [CLASS, 'c = C()\nc.m()', 'c = C.remote()\nray.get(c.m.remote())'],
+  [CLASS, 'c = C()\nc.m.remote()', 'c = C.remote()\nc.m.remote()'],
+  [
+    METHOD,
+    'c = C.options(name="c").remote()\nawait c.m()',
+    'c = C.options(name="c").remote()\nawait c.m.remote()'
+  ],
+  [
+    METHOD,
+    'cs = [C.remote() for _ in xs]\nfor c in cs:\n    c.m()',
+    'cs = [C.remote() for _ in xs]\nfor c in cs:\n    ray.get(c.m.remote())'
+  ]
+])('mends, after the run and before it, %#: %s %j', (output, before, after) => {
+  expect(fixed({ notebook: HEAD + before, output }, 'remote')).toBe(HEAD + after);
+  expect(fixed({ notebook: HEAD + before }, 'remote')).toBe(HEAD + after);
+});
+
+it('finds an imported function by the failed line', () => {
+  const scene = {
+    notebook: 'import ray\nfrom jobs import f\nprint(f(1))',
+    output: inCell(1, 3, 'print(f(1))', FUNCTION)
+  };
+  expect(fixed(scene, 'remote')).toBe(
+    'import ray\nfrom jobs import f\nprint(ray.get(f.remote(1)))'
+  );
+});
+
+it('makes no actor of an object whose attributes are read', () => {
+  expect(fixNames({ notebook: `${HEAD}c = C()\nprint(c.count)`, output: CLASS })).toEqual([]);
+});
+
+it.each([
+  'ray.get([f.remote(1), C.remote().m.remote(), f.options(num_cpus=1).remote(1), f.bind(1)])',
+  'try:\n    f(1)\nexcept TypeError:\n    pass',
+  'with pytest.raises(TypeError):\n    C()',
+  'def g():\n    pass\nremote_g = ray.remote(g)\ng()',
+  'def f(x):\n    pass\nf(1)',
+  'c = C.remote() if parallel else Local()\nc.m()',
+  'cs = [C.remote()]\ncs.append(1)'
+])('passes %j before running', code => expect(tagsOf({ notebook: HEAD + code })).toEqual([]));

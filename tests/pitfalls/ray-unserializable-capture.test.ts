@@ -1,0 +1,121 @@
+import { findingOf, fixed, fixNames, onRay, tagsOf, traceback } from '../support/tester';
+
+const ID = 'ray-unserializable-capture';
+const LOCK = "TypeError: cannot pickle '_thread.lock' object";
+const VARIANT = 'InvalidArgumentError: Cannot convert a Tensor of dtype variant to a NumPy array.';
+const PICKLER = ['job.py:1:<module>', 'lib/ray/cloudpickle/cloudpickle.py:1:dump'];
+const HEAD = 'import queue, ray, sqlite3, threading\nimport tensorflow as tf\n';
+const using = (made: string, send = 'f.remote()') =>
+  `${HEAD}${made}\n---\n@ray.remote\ndef f():\n    return use(thing)\n---\n${send}`;
+
+it.each([
+  traceback(PICKLER, LOCK),
+  traceback(PICKLER, "TypeError: can't pickle SwigPyObject objects"),
+  traceback(PICKLER, 'ValueError: ctypes objects containing pointers cannot be pickled'),
+  traceback(
+    PICKLER,
+    '_pickle.PicklingError: Cannot pickle files that are not opened for reading: w'
+  ),
+  traceback(PICKLER, VARIANT),
+  traceback(
+    ['lib/horovod/runner/launch.py:1:_run', 'lib/cloudpickle/cloudpickle.py:1:dump'],
+    VARIANT
+  ),
+  'TypeError: Could not serialize the argument <Client> for a task or actor job.f. Check the docs.',
+  'TypeError: Could not serialize the actor class __main__.C.__init__:',
+  'TypeError: Could not serialize the put value <Client>:',
+  "    \x1b[31m!!! FAIL\x1b[39m serialization: cannot pickle 'socket' object"
+])('tags %j', output => expect(tagsOf({ output })).toEqual([ID]));
+
+it.each([
+  LOCK,
+  traceback(['job.py:1:<module>'], VARIANT),
+  traceback(
+    ['lib/pyspark/cloudpickle/cloudpickle.py:1:dump'],
+    `_pickle.PicklingError: Could not serialize object: ${LOCK}`
+  ),
+  traceback(
+    ['lib/distributed/protocol/pickle.py:1:dumps', 'lib/cloudpickle/cloudpickle.py:1:dump'],
+    LOCK
+  ),
+  onRay(['job.py:3:f', '/usr/lib/python3.9/copy.py:1:deepcopy'], LOCK)
+])('leaves %j alone', output => expect(tagsOf({ output })).toEqual([]));
+
+describe('the culprit', () => {
+  it('is named with the line that made it', () => {
+    const { cause, location } = findingOf({
+      notebook: using('thing = threading.Lock()'),
+      output: LOCK
+    });
+    expect(cause).toBe(
+      '`f` uses `thing`, which `thing = threading.Lock()` makes in cell 1, line 3. That is a lock, and cannot be pickled.'
+    );
+    expect(location).toMatchObject({ cell: 2, line: 3 });
+  });
+
+  it.each(['obj=<Client>', 'path=thing, obj=<Client>'])(
+    "is taken from Ray's report with %s",
+    detail => {
+      const output = `TypeError: Could not serialize the function 1.f:\n\tFailTuple(thing [${detail}, parent=<function f>])`;
+      expect(findingOf({ notebook: using('thing = Client()'), output }).cause).toContain(
+        '`thing = Client()`'
+      );
+    }
+  );
+
+  it('can be an argument, or lie in an object', () => {
+    const passed = using('lock = threading.Lock()', 'f.remote(lock)');
+    expect(findingOf({ notebook: passed, output: LOCK }).cause).toContain(
+      '`lock` is passed to Ray'
+    );
+    const held = using(
+      'class Log:\n    def __init__(self):\n        self.lock = threading.Lock()\nthing = Log()'
+    );
+    expect(findingOf({ notebook: held, output: LOCK }).cause).toContain(
+      'an object with a lock in it'
+    );
+  });
+
+  it("is not blamed for the notebook's own pickling", () => {
+    const notebook = using(
+      'thing = threading.Lock()',
+      'import pickle\npickle.dumps(thing)\nf.remote()'
+    );
+    expect(tagsOf({ notebook, output: LOCK })).toEqual([]);
+  });
+});
+
+describe('make-inside', () => {
+  it.each([
+    'thing = threading.Lock()',
+    'db = sqlite3.connect("a.db")\nthing = db.cursor()',
+    'thing = tf.data.Dataset.range(8)\nthing = thing.batch(\n    2\n)'
+  ])('repeats %j in the function', made => {
+    const notebook = using(made);
+    expect(fixed({ notebook }, 'make-inside')).toBe(
+      notebook.replace('    return', `${made.replace(/^/gm, '    ')}\n    return`)
+    );
+  });
+
+  it.each([
+    'thing = queue.Queue()',
+    'thing = open("log.txt", "w")',
+    'thing = sqlite3.connect(":memory:")',
+    'path = "a.db"\nthing = sqlite3.connect(path)\npath = "b.db"'
+  ])('is not offered for %j', made => expect(fixNames({ notebook: using(made) })).toEqual([]));
+});
+
+it.each([
+  using('thing = open("words.txt")'),
+  using('thing = threading.Lock()', 'pass'),
+  using('thing = threading.Lock()', 'try:\n    f.remote()\nexcept TypeError:\n    pass'),
+  using('thing = threading.Lock()', 'ray.util.register_serializer(type(thing))\nf.remote()'),
+  using('thing = threading.Lock()\nthing = None'),
+  using('thing = next(iter(tf.data.Dataset.range(8)))'),
+  using('thing = tf.data.Dataset.range(8).cardinality()'),
+  using(
+    'class Log:\n    def __init__(self):\n        self.lock = threading.Lock()\n    def __getstate__(self):\n        return {}\nthing = Log()'
+  ),
+  `${HEAD}lock = threading.Lock()\ndef g(x):\n    with lock:\n        pass\npool.map(g, xs)`,
+  `${HEAD}@ray.remote\nclass C:\n    def __init__(self):\n        self.lock = threading.Lock()\nC.remote()`
+])('passes %j before running', notebook => expect(tagsOf({ notebook })).toEqual([]));
