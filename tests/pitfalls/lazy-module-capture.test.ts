@@ -205,7 +205,8 @@ describe('before running', () => {
 
   it.each([
     ['horovod.run(train)', [ID]],
-    ['actor.execute.remote(train)', []],
+    ['actor.execute.remote(train)', [ID]],
+    ['ray.remote(train)', []],
     ['@ray.remote\ndef run(job):\n    return job()\nrun.remote(train)', [ID]],
     ['ThreadPoolExecutor().submit(train)', []],
     ['train()', []]

@@ -26,6 +26,16 @@ it('leaves arrays alone that are read-only for another reason', () => {
   expect(tagsOf({ notebook, output: inCell(2, 3, 'b[0] = n', ASSIGNED) })).toEqual([]);
 });
 
+it.each([ASSIGNED, onRay([], ASSIGNED)])(
+  'finds the write in the task that was sent, from %j',
+  bare => {
+    expect(findingOf({ notebook: task('a[0] = 1'), output: bare }).location).toMatchObject({
+      cell: 2,
+      line: 3
+    });
+  }
+);
+
 describe('copy', () => {
   it.each(['a[0] = 1', 'a += 1', 'np.add(a, 1, out=a)', 'np.random.shuffle(a)', 'a.sort()'])(
     'copies the argument before %j',
@@ -68,6 +78,7 @@ describe('before running', () => {
   it.each([
     task('a[0] = 1', '[0]'),
     task('a[0] = 1', 'data'),
+    task('a.setflags(write=False)'),
     task('a += 1', 'np.random.rand()'),
     task('a[0] = 1', 'np.empty(3, dtype=object)'),
     task('a = a + 1\n    a[0] = 1'),

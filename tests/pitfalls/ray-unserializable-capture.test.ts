@@ -63,11 +63,21 @@ describe('the culprit', () => {
     }
   );
 
+  it('is only suggested where nothing confirms it', () => {
+    const { cause, location, fixes } = findingOf({
+      notebook: using('thing = Client()'),
+      output: LOCK
+    });
+    expect(cause).toContain('holds an object that cannot be pickled. `f` uses `thing`');
+    expect({ line: location?.line, fixes }).toEqual({ line: 3, fixes: [] });
+  });
+
   it('can be an argument, or lie in an object', () => {
     const passed = using('lock = threading.Lock()', 'f.remote(lock)');
     expect(findingOf({ notebook: passed, output: LOCK }).cause).toContain(
       '`lock` is passed to Ray'
     );
+    expect(findingOf({ notebook: passed }).cause).toContain('`lock` is passed to Ray');
     const held = using(
       'class Log:\n    def __init__(self):\n        self.lock = threading.Lock()\nthing = Log()'
     );
@@ -92,6 +102,8 @@ describe('make-inside', () => {
     'thing = tf.data.Dataset.range(8)\nthing = thing.batch(\n    2\n)'
   ])('repeats %j in the function', made => {
     const notebook = using(made);
+    const output = made.includes('tf.data') ? VARIANT : LOCK;
+    expect(fixed({ notebook, output }, 'make-inside')).toBe(fixed({ notebook }, 'make-inside'));
     expect(fixed({ notebook }, 'make-inside')).toBe(
       notebook.replace('    return', `${made.replace(/^/gm, '    ')}\n    return`)
     );

@@ -33,6 +33,8 @@ export interface RaySend extends Send {
   target: Node;
 }
 
+type Job = Pick<RaySend, 'kind' | 'target'>;
+
 const knownSends = new WeakMap<Program, RaySend[]>();
 
 /** The calls of `ray.init`, or of other such functions. */
@@ -81,9 +83,9 @@ function findSends(program: Program): RaySend[] {
   });
 }
 
-function jobOf(program: Program, call: Node): Pick<RaySend, 'kind' | 'target'> | undefined {
+function jobOf(program: Program, call: Node): Job | undefined {
   const [first] = valuesOf(call);
-  const as = (kind: RaySend['kind'], target?: Node) => target && { kind, target };
+  const as = (kind: RaySend['kind'], target?: Node): Job | undefined => target && { kind, target };
   if (isCallOf(program, call, TUNER)) {
     return as('tune', argument(call, 'trainable') ?? argument(call, 'run_or_experiment', 0));
   }

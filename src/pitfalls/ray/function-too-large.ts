@@ -45,7 +45,7 @@ export const functionTooLarge: Pitfall<Facts> = {
   id: 'ray-function-too-large',
   title: "A worker's function takes along a large global",
   severity: 'error',
-  versions: 'Ray since July 2021.',
+  versions: 'Releases of Ray since July 2021.',
   explanation:
     'Every global that a function uses is pickled into the function itself, and Ray refuses a function above 95 MiB. ' +
     'Data belongs in the object store, which keeps one copy for all the workers of a machine.',

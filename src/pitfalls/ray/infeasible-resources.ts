@@ -184,7 +184,7 @@ function excessesOf(program: Program, send: RaySend, sizes: Amounts): Excess[] {
 /** Fewer workers where one of them fits, and else less for each. */
 function lower(program: Program, environment: Environment, excess: Excess): Edit[] {
   const { send, resource, each, total, value, workers } = excess;
-  // Until 2.51, Ray Train takes one more CPU for itself.
+  // Before 2.51, Ray Train may take one more CPU for itself.
   const isOneTaken =
     send.kind === 'train' && resource === 'CPU' && !isAtLeast(environment, 'ray', '2.51');
   const size = Math.max(0, excess.size - Number(isOneTaken));

@@ -1,39 +1,18 @@
-import { unique } from '../../core/collections';
 import { setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import {
-  isUnconditional,
-  rayCalls,
-  raySends,
-  startsRay,
-  surelyRuns
-} from '../../core/frameworks/ray';
+import { rayCalls, raySends, startsRay, surelyRuns } from '../../core/frameworks/ray';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
-import { callsRunBy, conditionsAround, functionsPickledWith } from '../../core/python/context';
-import { flowOf, rayTarget } from '../../core/python/flow';
+import { functionsPickledWith } from '../../core/python/context';
 import { isCallOf } from '../../core/python/imports';
-import { statementsBefore, statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import {
-  argument,
-  argumentsOf,
-  calleeName,
-  decoratorsOf,
-  functionAround,
-  hasSplat,
-  type Node
-} from '../../core/python/syntax';
-import { constantOf } from '../../core/python/values';
+import { argumentsOf, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
+import { clashesIn, isRepeatable } from './init-twice.order';
 
 // `_private/worker.py`: `init` says "Maybe", `connect` "Perhaps". From source and runs.
 const MESSAGE = /(?:Maybe|Perhaps) you called ray\.init twice by accident/;
-/** So many calls are followed through the notebook's functions. */
-const CALLS_FOLLOWED = 5000;
-/** A notebook may also restart its own kernel. */
-const STOPS_RAY = /^(?:ray\.shutdown|os\.(?:_exit|kill)|exit|quit)$/;
 
 interface Facts extends Diagnosis {
   init?: Node;
@@ -143,86 +122,6 @@ function factsOf(init?: Node, starter?: Node): Facts {
       'To start Ray with other settings, call `ray.shutdown()` first.'
     ]
   };
-}
-
-/** Whether a call of `init` can run any number of times. */
-function isRepeatable(program: Program, init: Node): boolean {
-  const passes = (keyword: string): boolean => {
-    const value = argument(init, keyword);
-    return value !== undefined && constantOf(program, value) !== false;
-  };
-  const previous = statementsBefore(program, init).filter(({ cell }) => cell.id === init.cell.id);
-  const last = previous
-    .flatMap(each => callsRunBy(program, each))
-    .filter(call => isCallOf(program, call, /^ray\.(?:init|shutdown)$/))
-    .at(-1);
-  return (
-    passes('ignore_reinit_error') ||
-    passes('allow_multiple') ||
-    init.enclosing('with_item') !== undefined ||
-    conditionsAround(init).some(({ text }) => text.includes('is_initialized')) ||
-    (last !== undefined && calleeName(last) === 'shutdown')
-  );
-}
-
-/** Each `init` that is sure to run after something has started Ray, with no shutdown between. */
-function clashesIn(program: Program): { init: Node; starter: Node }[] {
-  if (rayCalls(program, 'init').length === 0) {
-    return [];
-  }
-  const modules = unique(program.parsedCells.map(({ module }) => module));
-  return modules.flatMap(module => {
-    let starter: Node | undefined;
-    return runOf(program, module).flatMap(({ call, isSure }) => {
-      const isInit = isCallOf(program, call, /^ray\.init$/);
-      const isLasting = !call.enclosing('with_item') && !argument(call, 'allow_multiple');
-      if (
-        isCallOf(program, call, STOPS_RAY) ||
-        /^(?:disconnect|do_shutdown)$/.test(calleeName(call))
-      ) {
-        starter = undefined;
-      } else if (isInit && isSure && starter && !hasSplat(call) && !isRepeatable(program, call)) {
-        return [{ init: call, starter }];
-      } else if (
-        (isSure || startsIfDown(call)) &&
-        isLasting &&
-        (isInit || startsRay(program, call))
-      ) {
-        starter ??= call;
-      }
-      return [];
-    });
-  });
-}
-
-/** Whether a call stands under a top-level `if not ray.is_initialized():`. */
-function startsIfDown(call: Node): boolean {
-  const block = call.statement().parent;
-  const test =
-    block?.field === 'consequence' && block.parent === call.topStatement()
-      ? block.parent.child('condition')
-      : undefined;
-  return /^not [\w.]*is_initialized\(\)$/.test(test?.text ?? '');
-}
-
-/** The calls that a module makes in its own process, in order, through its functions. */
-function runOf(program: Program, module: string): { call: Node; isSure: boolean }[] {
-  const run: { call: Node; isSure: boolean }[] = [];
-  const follow = (code: Node, stack: Node[], isReached: boolean): void => {
-    for (const call of code.find('call').filter(each => functionAround(each) === stack.at(-1))) {
-      const isSure = isReached && isUnconditional(call) && run.length < CALLS_FOLLOWED;
-      const targets = rayTarget(call) ? [] : flowOf(program).targetsOf(call);
-      run.push({ call, isSure });
-      for (const target of targets.filter(
-        each => !stack.includes(each) && run.length < CALLS_FOLLOWED
-      )) {
-        const isPlain = targets.length === 1 && decoratorsOf(target).length === 0;
-        follow(target, [...stack, target], isSure && isPlain);
-      }
-    }
-  };
-  statementsOf(program, module).forEach(statement => follow(statement, [], true));
-  return run;
 }
 
 function runsOnWorker(program: Program, init: Node): boolean {

@@ -5,9 +5,10 @@ import { raySends } from '../../core/frameworks/ray';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
 import { importedNames, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { definedName, receiverOf, type Node } from '../../core/python/syntax';
+import { definedName, type Node, receiverOf } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
 import { ANCHORS, ANY_MODULE, modulesFailingOn, symptomOf } from './lazy-module-capture.symptoms';
@@ -149,8 +150,10 @@ function factsOf(captured: CapturedModule[], consequence: string): Facts {
 
 /** Whether a call is sure to pickle what it is given. An executor's may as well use threads. */
 function isPickling(program: Program, call: Node): boolean {
+  const isSubmitted = rayTarget(call) !== undefined && !isCallOf(program, call, /^ray\.remote$/);
   const owners = [call, ...makersOf(program, receiverOf(call))];
   return (
+    isSubmitted ||
     raySends(program).some(send => send.call === call) ||
     owners.some(each =>
       isCallOf(

@@ -1,23 +1,13 @@
 import { reachable } from '../../core/collections';
-import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
-import { setArgument, setValue } from '../../core/edits/expressions';
-import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
 import {
   functionsOfFrame,
   isOnRayWorker,
   isUnconditional,
-  membersOf,
   type RaySend,
   raySends
 } from '../../core/frameworks/ray';
-import {
-  demandsOf,
-  optionCallsOf,
-  showsAllDemands,
-  tableOf
-} from '../../core/frameworks/ray-resources';
 import { failedSends } from '../../core/frameworks/shipping';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith, isReached } from '../../core/python/context';
@@ -26,7 +16,6 @@ import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
   argument,
-  argumentsOf,
   calleeName,
   classOf,
   definedName,
@@ -37,6 +26,7 @@ import {
 } from '../../core/python/syntax';
 import { makersOf, stringOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
+import { asksForGpu, asksForNoGpu, requestGpu } from './no-gpu-requested.requests';
 
 // PyTorch's `CUDAFunctions.cpp` and `serialization.py`, and CUDA's own words. From reports.
 const MESSAGE =
@@ -143,27 +133,6 @@ function factsOf(program: Program, sends: RaySend[]): Facts {
   };
 }
 
-/** An actor's methods have what the actor was made with. */
-function creationsOf(program: Program, send: RaySend): RaySend[] {
-  const actor = send.target.child('object');
-  const made = actor ? membersOf(program, actor) : [];
-  const creations = raySends(program).filter(({ call }) => made.includes(call));
-  return creations.length > 0 ? creations : [send];
-}
-
-function asksForGpu(program: Program, send: RaySend): boolean {
-  return creationsOf(program, send)
-    .flatMap(each => demandsOf(program, each))
-    .some(({ resource, amount }) => resource === 'GPU' && amount !== 0);
-}
-
-function asksForNoGpu(program: Program, send: RaySend): boolean {
-  return (
-    !asksForGpu(program, send) &&
-    creationsOf(program, send).every(each => showsAllDemands(program, each))
-  );
-}
-
 function usesCuda(program: Program, call: Node): boolean {
   const isCuda = (value?: Node): boolean => {
     const [device] = makersOf(program, value).filter(each =>
@@ -193,51 +162,4 @@ function cudaUsesOf(program: Program, send: RaySend): Node[] {
     flowOf(program).targetsOf(call).flatMap(own)
   );
   return calls.filter(call => usesCuda(program, call));
-}
-
-function requestGpu(program: Program, failed: RaySend): Edit[] {
-  return creationsOf(program, failed).flatMap(send => {
-    const { call, kind, target } = send;
-    const [options] = optionCallsOf(program, send);
-    const zero = demandsOf(program, send).find(({ resource }) => resource === 'GPU')?.value;
-    const table = options && tableOf(options);
-    if (!options) {
-      throw new UnsafeEdit('the options are made elsewhere', call);
-    }
-    if (kind === 'train') {
-      return setArgument(program, options, 'use_gpu', 'True');
-    }
-    if (zero) {
-      return setValue(program, zero, '1');
-    }
-    if (kind !== 'tune') {
-      return options.is('call')
-        ? addGpu(program, options)
-        : [insertAt(options.cell, options.end, '(num_gpus=1)')];
-    }
-    if (table) {
-      const [first] = table.is('dictionary') ? table.children : [];
-      if (!first) {
-        throw new UnsafeEdit('the resources are made elsewhere', table);
-      }
-      return [insertAt(first.cell, first.start, '"gpu": 1, ')];
-    }
-    const resources = '{"cpu": 1, "gpu": 1}';
-    if (calleeName(call) === 'run') {
-      return setArgument(program, call, 'resources_per_trial', resources);
-    }
-    const tune = provideModule(program, 'ray.tune', 'tune', call);
-    return [...tune.edits, ...wrap(target, `${tune.name}.with_resources(`, `, ${resources})`)];
-  });
-}
-
-/** `ray.remote(f)` takes no options beside `f`. */
-function addGpu(program: Program, options: Node): Edit[] {
-  const callee = options.child('function');
-  const wraps =
-    calleeName(options) === 'remote' &&
-    argumentsOf(options).some(each => !each.is('keyword_argument'));
-  return wraps && callee
-    ? [insertAt(callee.cell, callee.end, '(num_gpus=1)')]
-    : setArgument(program, options, 'num_gpus', '1');
 }

@@ -4,10 +4,11 @@ import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { insertAtTop, provideModule } from '../../core/edits/statements';
 import { isUserFrame } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { functionsOfFrame, loopedOver, isCaught, isOnRayWorker } from '../../core/frameworks/ray';
+import { functionsOfFrame, isCaught, isOnRayWorker, loopedOver } from '../../core/frameworks/ray';
+import { shippedIn } from '../../core/frameworks/shipping';
 import { failingCode } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { conditionsAround } from '../../core/python/context';
+import { conditionsAround, functionsPickledWith } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -53,7 +54,10 @@ export const readonlyArray: Pitfall<Facts> = {
     if (shared) {
       return shared;
     }
-    const lists = candidates.flatMap(rootName).flatMap(name => program.bindingsOf(name)).flatMap(each => loopedOver(each) ?? []);
+    const lists = candidates
+      .flatMap(rootName)
+      .flatMap(name => program.bindingsOf(name))
+      .flatMap(each => loopedOver(each) ?? []);
     const made = [...candidates, ...lists].flatMap(each => ingredientsOf(program, each));
     const texts = [failingCode(incident) ?? '', ...made.map(({ text }) => text)];
     if (!isOnRayWorker(incident) || texts.some(text => OTHER_CAUSE.test(text))) {
@@ -72,8 +76,10 @@ export const readonlyArray: Pitfall<Facts> = {
       const sources = sourcesOf(program, written.child('value') ?? written);
       const isSure = (source?: Source): source is Source =>
         !!source?.isWhole && holdsArray(program, source);
-      const isTested = conditionsAround(written).some(({ text }) => /writeable/i.test(text));
-      const isFound = sources.length > 0 && !isCaught(written) && !isTested;
+      const isAboutFlag = [written.statement(), ...conditionsAround(written)].some(({ text }) =>
+        /writeable|setflags/i.test(text)
+      );
+      const isFound = sources.length > 0 && !isCaught(written) && !isAboutFlag;
       return isFound && sources.every(isSure) ? [factsOf(written, sources)] : [];
     });
   },
@@ -100,21 +106,23 @@ export const readonlyArray: Pitfall<Facts> = {
 /** What the failed line writes to or, where a library does the writing, what the line passes to it. */
 function candidatesOf(incident: Incident): Node[] {
   const { program, message, trail } = incident;
-  const writes = program.parsedCells.flatMap(({ root }) => writtenIn(root));
-  const functions = functionsOfFrame(incident);
   const line = trail.at(-1);
-  const isLineKnown =
-    line && (functions.length === 0 || functions.some(each => each.contains(line)));
-  if (!isLineKnown) {
-    const code =
-      functions.length > 0
-        ? writes.filter(node => functions.some(each => each.contains(node)))
-        : writes;
-    const isElsewhere = functions.length === 0 && message.frames.length > 0;
+  const functions = functionsOfFrame(incident);
+  if (functions.length > 0 && !functions.some(each => line && each.contains(line))) {
+    return functions.flatMap(writtenIn);
+  }
+  if (!line || (functions.length === 0 && isOnRayWorker(incident))) {
+    // Where no frame tells the place, it is in the failed cell or in what that has sent.
+    const isElsewhere = !isOnRayWorker(incident) && message.frames.length > 0;
+    const cells = program.parsedCells
+      .map(({ root }) => root)
+      .filter(({ cell }) => cell.id === incident.failedCell?.id);
+    const shipped = functionsPickledWith(program, shippedIn(incident));
     return isElsewhere
       ? []
-      : code.filter(node => functions.length > 0 || node.cell.id === incident.failedCell?.id);
+      : [...shipped, ...(isOnRayWorker(incident) ? [] : cells)].flatMap(writtenIn);
   }
+  const writes = writtenIn(program.cellOf(line).root);
   const own = writes.filter(node => overlaps(node, line));
   const passed = program.calls
     .filter(call => overlaps(call, line) && !rayTarget(call))

@@ -1,32 +1,15 @@
-import { agreed, isDefined, reachable } from '../../core/collections';
-import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
-import { replace } from '../../core/edits/expressions';
-import { provideModule } from '../../core/edits/statements';
+import { agreed } from '../../core/collections';
 import { said } from '../../core/failure/wording';
-import { actorClassesOf, loopedOver,
-  isCaught,
-  membersOf,
-  rayCalls,
-  remotesOf
-} from '../../core/frameworks/ray';
+import { isCaught, remotesOf } from '../../core/frameworks/ray';
 import { onTrail, suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { routesTo } from '../../core/python/context';
-import { flowOf, rayTarget } from '../../core/python/flow';
+import { rayTarget } from '../../core/python/flow';
 import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import {
-  argumentsOf,
-  calleeName,
-  callTaking,
-  definedName,
-  methodsOf,
-  type Node,
-  receiverOf,
-  valuesOf
-} from '../../core/python/syntax';
-import { areSame } from '../../core/python/values';
+import { calleeName, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
+import { methodCallsOn, methodOf, submit } from './remote-called-directly.fixes';
 
 type Kind = 'function' | 'class' | 'method';
 
@@ -103,9 +86,12 @@ export const remoteCalledDirectly: Pitfall<Facts> = {
         const methods = calls.flatMap(({ call, kind }) =>
           kind === 'class' ? methodCallsOn(program, call) : []
         );
-        const all = [...calls, ...methods.map((call): DirectCall => ({ call, kind: 'method' }))];
+
         return {
-          edits: all.flatMap(each => submit(program, each)),
+          edits: [
+            ...calls.flatMap(({ call, kind }) => submit(program, call, kind === 'class')),
+            ...methods.flatMap(call => submit(program, call, false))
+          ],
           effect: 'keeps-results',
           cost:
             'A call that is fetched at once runs, but not in parallel: for that, collect the references and fetch them together. ' +
@@ -139,77 +125,4 @@ function directCalls(program: Program): DirectCall[] {
     }
     return methodOf(program, call) ? [{ call, kind: 'method' }] : [];
   });
-}
-
-/** The actor's method that a call names. */
-function methodOf(program: Program, call: Node): Node | undefined {
-  const receiver = receiverOf(call);
-  const methods = receiver ? actorClassesOf(program, receiver).flatMap(methodsOf) : [];
-  return methods.find(method => definedName(method) === calleeName(call));
-}
-
-/** The calls on an instance that is to become an actor. An actor's attributes cannot be read. */
-function methodCallsOn(program: Program, instance: Node): Node[] {
-  const uses = program.find('attribute').filter(use => {
-    const object = use.child('object');
-    return object && object.text !== 'self' && membersOf(program, object).includes(instance);
-  });
-  return uses.flatMap(use => {
-    const isSubmitted = [use, use.parent].some(each =>
-      /^(?:remote|options)$/.test(each?.child('attribute')?.text ?? '')
-    );
-    if (isSubmitted) {
-      return [];
-    }
-    if (use.field !== 'function' || !use.parent) {
-      throw new UnsafeEdit("an actor's attribute cannot be read", use);
-    }
-    return [use.parent];
-  });
-}
-
-function submit(program: Program, { call, kind }: DirectCall): Edit[] {
-  const remote = insertAt(call.cell, call.child('function')?.end ?? call.start, '.remote');
-  const outer = call.parent?.parent;
-  if (outer?.is('call') && rayTarget(outer) === call) {
-    // `f(x).remote()` and `f().remote(x)` each mean `f.remote(x)`.
-    const [own, outers] = [call, outer].map(each => argumentsOf(each).length > 0);
-    if (own && outers) {
-      throw new UnsafeEdit('both calls have arguments', call);
-    }
-    const start = own ? call.end : remote.start;
-    const rest = replace(program, outer, '', {
-      cell: call.cell,
-      start,
-      end: own ? outer.end : call.end
-    });
-    return own ? [remote, ...rest] : rest;
-  }
-  const list =
-    call.field === 'body' && call.parent?.is('list_comprehension') ? call.parent : undefined;
-  if (kind === 'class' || call.parent?.is('await') || isFetched(program, call)) {
-    return [remote];
-  }
-  const bodies = [methodOf(program, call), ...flowOf(program).targetsOf(call)].filter(isDefined);
-  if (bodies.some(body => body.find('yield').length > 0)) {
-    throw new UnsafeEdit('a generator gives a reference for each item', call);
-  }
-  const ray = provideModule(program, 'ray', 'ray', call);
-  return [...ray.edits, ...wrap(list ?? call, `${ray.name}.get(`, ')'), remote];
-}
-
-/** Whether the code treats a call's result as a reference already. */
-function isFetched(program: Program, call: Node): boolean {
-  const taker = callTaking(call);
-  const list = taker && calleeName(taker) === 'append' ? receiverOf(taker) : undefined;
-  const fetched = rayCalls(program, 'get|wait').flatMap(each => valuesOf(each).slice(0, 1));
-  // Origins would lead through the call, to what its function returns.
-  const held = reachable(fetched, node => {
-    if (node.is('list', 'list_comprehension')) {
-      return node.is('list') ? node.children : node.children.slice(0, 1);
-    }
-    const bindings = node.is('identifier') ? program.bindingsOf(node) : [];
-    return bindings.flatMap(binding => binding.value ?? loopedOver(binding) ?? []);
-  });
-  return held.includes(call) || fetched.some(each => areSame(program, each, list));
 }

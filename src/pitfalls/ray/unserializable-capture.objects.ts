@@ -25,7 +25,7 @@ export interface Kind {
 }
 
 const LOCK = /_thread\.(?:R?Lock|lock|_local)|through inheritance/;
-const DATASET: Kind = {
+export const DATASET: Kind = {
   noun: 'a `tf.data` dataset',
   ownCopy: 'same',
   error: /dtype (?:variant|resource)/

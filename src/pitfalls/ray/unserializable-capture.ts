@@ -1,8 +1,7 @@
-import { reachable, unique } from '../../core/collections';
-import { UnsafeEdit } from '../../core/edits/edit';
+import { agreed, unique } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
-import { said, saidAnywhere, squeezed } from '../../core/failure/wording';
+import { said, saidAnywhere } from '../../core/failure/wording';
 import { isCaught, isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
 import {
   accountOf,
@@ -13,13 +12,15 @@ import {
 import { failedSends, type Send, sendsOf } from '../../core/frameworks/shipping';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { functionsPickledWith, isReached, routesTo } from '../../core/python/context';
-import { callsOf } from '../../core/python/imports';
-import { scopeOf } from '../../core/python/names';
+import { isReached, routesTo } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { functionAround, type Node, valuesOf } from '../../core/python/syntax';
+import { type Node, valuesOf } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
 import { escapeRegExp, quoted } from '../../core/text';
-import { kindOf } from './unserializable-capture.objects';
+import { makesOwnCopy, recipeOf } from './unserializable-capture.fixes';
+import { DATASET, kindOf } from './unserializable-capture.objects';
 
 // Ray's own words: `_raylet.pyx`, `function_manager.py`, `remote_function.py` and
 // `util/check_serialize.py`. From source and runs.
@@ -30,6 +31,8 @@ const PICKLER_SAYS =
   /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S+' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
 /** That is ray-lazy-module-capture. */
 const LAZY_MODULE = /pickle '?\w*LazyLoader/;
+const OTHER_PICKLERS =
+  /^(?:_?pickle|cloudpickle|copy|dill|joblib|multiprocessing|concurrent|pyspark|dask)\.|^torch\.(?:save$|multiprocessing|utils\.data)/;
 
 interface Facts extends Diagnosis {
   captured: CapturedValue[];
@@ -70,13 +73,15 @@ export const unserializableCapture: Pitfall<Facts> = {
     const facts = isAboutResult
       ? undefined
       : (blameCapture(incident, definitions) ?? blameArgument(incident, sends));
-    if (!isSure) {
-      const isBare = message.exception !== undefined && message.frames.every(isUserFrame);
-      return isBare && !picklesByItself(incident) ? facts : undefined;
+    if (!isSure && !isLeftToRay(incident, sends, facts !== undefined)) {
+      return undefined;
     }
-    const what = isAboutResult ? 'A task returns' : 'What is sent to a worker holds';
-    const unknown = factsOf(`${what} an object that cannot be pickled.`);
-    return facts ?? { ...unknown, isMended: makesOwnCopy(program, definitions) };
+    if (isAboutResult) {
+      return factsOf('A task returns an object that cannot be pickled.');
+    }
+    return (
+      facts ?? { ...guess(program, definitions), isMended: makesOwnCopy(program, definitions) }
+    );
   },
 
   check({ program, environment }) {
@@ -91,14 +96,21 @@ export const unserializableCapture: Pitfall<Facts> = {
     }
     // In graph mode a dataset fails in other ways, or not at all.
     const isEager = isAtLeast(environment, 'tensorflow', '2.0') !== false;
-    return valuesCapturedBy(
+    const fails = (value: Node): boolean => {
+      const kind = kindOf(program, value);
+      return kind !== undefined && (isEager || kind !== DATASET);
+    };
+    const captured = valuesCapturedBy(
       program,
       sends.flatMap(each => each.definitions)
-    ).flatMap(captured => {
-      const kind = kindOf(program, captured.read);
-      const isFound = kind && (isEager || !kind.noun.includes('tf.data'));
-      return isFound ? [captureFacts(program, [captured])] : [];
-    });
+    );
+    const passed = sends
+      .filter(({ kind }) => kind === 'core')
+      .flatMap(({ call }) => valuesOf(call));
+    return [
+      ...captured.filter(({ read }) => fails(read)).map(each => captureFacts(program, [each])),
+      ...passed.filter(fails).map(value => argumentFacts(program, value))
+    ];
   },
 
   remedies: [
@@ -148,6 +160,14 @@ function captureFacts(program: Program, captured: [CapturedValue, ...CapturedVal
   return factsOf(cause, first.read, captured);
 }
 
+function argumentFacts(program: Program, value: Node): Facts {
+  const noun = kindOf(program, value)?.noun;
+  return factsOf(
+    `${quoted(value.text)} is passed to Ray. That is ${noun}, and cannot be pickled.`,
+    value
+  );
+}
+
 /** Whether Ray or Horovod was pickling, and not the user's own code or another library. */
 function isUnderSender(incident: Incident): boolean {
   const { frames } = incident.message;
@@ -161,12 +181,29 @@ function isUnderSender(incident: Incident): boolean {
   );
 }
 
-function picklesByItself(incident: Incident): boolean {
-  const pickles = callsOf(
-    incident.program,
-    /^(?:_?pickle|copy|dill|joblib|multiprocessing)\.|^torch\.save$/
+/** Where no library's frame tells who was pickling: whether the failed cell leaves that to Ray. */
+function isLeftToRay(incident: Incident, sends: readonly Send[], hasCulprit: boolean): boolean {
+  const { program, message, failedCell } = incident;
+  const isInCell = ({ cell }: Node): boolean => cell.id === failedCell?.id;
+  const handed = [...sends.map(({ call }) => call), ...rayCalls(program, 'put')].filter(isInCell);
+  return (
+    message.exception !== undefined &&
+    message.frames.every(isUserFrame) &&
+    !callsOf(program, OTHER_PICKLERS).some(isInCell) &&
+    (hasCulprit || suspects(incident, handed).length > 0)
   );
-  return pickles.some(({ cell }) => cell.id === incident.failedCell?.id);
+}
+
+/** Without a known culprit, the objects that libraries have made are the ones to look at. */
+function guess(program: Program, definitions: Node[]): Facts {
+  const objects = valuesCapturedBy(program, definitions).filter(({ read }) =>
+    makersOf(program, read).some(
+      call => !isCallOf(program, call, /^(?:numpy|pandas|ray|os)\./) && !rayTarget(call)
+    )
+  );
+  const accounts = objects.slice(0, 3).map(each => ` ${accountOf(program, each)}.`);
+  const cause = `What is sent to a worker holds an object that cannot be pickled.${accounts.join('')}`;
+  return factsOf(cause, agreed(objects)?.read);
 }
 
 /** The globals that Ray's report names, or that are of a kind which gives this error. */
@@ -192,63 +229,10 @@ function blameArgument(incident: Incident, sends: readonly Send[]): Facts | unde
   const { program } = incident;
   const calls = [...sends.map(({ call }) => call), ...suspects(incident, rayCalls(program, 'put'))];
   const at = calls.flatMap(valuesOf).find(value => fits(incident, value));
-  const noun = at && kindOf(program, at)?.noun;
-  return (
-    at &&
-    factsOf(`${quoted(at.text)} is passed to Ray. That is ${noun}, and cannot be pickled.`, at)
-  );
+  return at && argumentFacts(program, at);
 }
 
 function fits(incident: Incident, value: Node): boolean {
   const error = kindOf(incident.program, value)?.error;
   return error !== undefined && incident.chain.some(message => said({ message }, error));
-}
-
-/** Whether a shipped function repeats one of the notebook's own assignments. */
-function makesOwnCopy(program: Program, definitions: Node[]): boolean {
-  const outer = program
-    .find('assignment')
-    .filter(each => !functionAround(each) && each.child('right')?.is('call'));
-  return functionsPickledWith(program, definitions)
-    .flatMap(each => each.find('assignment'))
-    .some(inner => outer.some(({ text }) => squeezed(text) === squeezed(inner.text)));
-}
-
-/** The assignments that make a captured value, if they would do the same inside its function. */
-function recipeOf(program: Program, { definition, read }: CapturedValue): Node[] {
-  const body = definition.child('body')?.children[0] ?? definition;
-  const makingOfName = (name: Node): Node => {
-    const [binding, ...others] = program.bindingsOf(name);
-    const statement = binding?.node.statement();
-    const isSimple = binding?.value?.is('call') && binding.value.parent?.parent === statement;
-    if (
-      !statement?.parent?.is('module') ||
-      !isSimple ||
-      others.length > 0 ||
-      /"""|'''/.test(statement.text)
-    ) {
-      throw new UnsafeEdit('the object is not made by one plain assignment', name);
-    }
-    return statement;
-  };
-  const readsIn = (statement: Node): Node[] =>
-    program.cellOf(statement).reads.filter(each => statement.contains(each));
-  const recipe = reachable([makingOfName(read)], statement =>
-    readsIn(statement)
-      .filter(name => kindOf(program, name))
-      .map(makingOfName)
-  );
-  for (const name of recipe.flatMap(statement => statement.find('identifier'))) {
-    const isMade = name.field === 'left';
-    const isInput =
-      recipe.some(each => readsIn(each).includes(name)) && !kindOf(program, name) && !scopeOf(name);
-    const inside = program.bindingsOf(body, name.text);
-    const isChanged = inside.some(
-      each => !each.imported && !program.bindingsOf(name).includes(each)
-    );
-    if ((isMade && inside.some(({ scope }) => scope)) || (isInput && isChanged)) {
-      throw new UnsafeEdit('a name means something else in the function', name);
-    }
-  }
-  return program.inOrder(recipe);
 }

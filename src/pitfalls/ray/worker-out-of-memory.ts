@@ -8,7 +8,7 @@ import { quoted } from '../../core/text';
 // Before Ray 2.2, `memory_monitor.py`.
 const MESSAGE =
   /killed due to the node running low on memory|[1-9]\d* Workers \(tasks \/ actors\) killed due to memory pressure|More than \d+% of the memory on node \S+ is used/;
-const USAGE = /(\d+\.\d+) ?(?:GB)?(?: used)? \/  (\d+\.\d+) ?GB/;
+const USAGE = /(\d+\.\d+) ?(?:GB)?(?: used)? \/ (\d+\.\d+) ?GB/;
 const TASK = /\bname=(?:__main__\.)?(\w+)/;
 
 export const workerOutOfMemory: Pitfall = {

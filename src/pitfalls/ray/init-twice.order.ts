@@ -1,0 +1,103 @@
+/** Whether Ray is up by the time a call of `ray.init` runs. */
+
+import { unique } from '../../core/collections';
+import { isUnconditional, rayCalls, startsRay } from '../../core/frameworks/ray';
+import { callsRunBy, conditionsAround } from '../../core/python/context';
+import { flowOf, rayTarget } from '../../core/python/flow';
+import { isCallOf } from '../../core/python/imports';
+import { statementsBefore, statementsOf } from '../../core/python/needs';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  decoratorsOf,
+  functionAround,
+  hasSplat,
+  type Node
+} from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+
+/** So many calls are followed through the notebook's functions. */
+const CALLS_FOLLOWED = 5000;
+/** A notebook may also restart its own kernel. */
+const STOPS_RAY = /^(?:ray\.shutdown|os\.(?:_exit|kill)|exit|quit)$/;
+
+/** Each `init` that is sure to run after something has started Ray, with no shutdown between. */
+export function clashesIn(program: Program): { init: Node; starter: Node }[] {
+  if (rayCalls(program, 'init').length === 0) {
+    return [];
+  }
+  const modules = unique(program.parsedCells.map(({ module }) => module));
+  return modules.flatMap(module => {
+    let starter: Node | undefined;
+    return runOf(program, module).flatMap(({ call, isSure }) => {
+      const isInit = isCallOf(program, call, /^ray\.init$/);
+      const isLasting = !call.enclosing('with_item') && !argument(call, 'allow_multiple');
+      if (
+        isCallOf(program, call, STOPS_RAY) ||
+        /^(?:disconnect|do_shutdown)$/.test(calleeName(call))
+      ) {
+        starter = undefined;
+      } else if (isInit && isSure && starter && !hasSplat(call) && !isRepeatable(program, call)) {
+        return [{ init: call, starter }];
+      } else if (
+        (isSure || startsIfDown(call)) &&
+        isLasting &&
+        (isInit || startsRay(program, call))
+      ) {
+        starter ??= call;
+      }
+      return [];
+    });
+  });
+}
+
+/** Whether a call of `init` can run any number of times. */
+export function isRepeatable(program: Program, init: Node): boolean {
+  const passes = (keyword: string): boolean => {
+    const value = argument(init, keyword);
+    return value !== undefined && constantOf(program, value) !== false;
+  };
+  const previous = statementsBefore(program, init).filter(({ cell }) => cell.id === init.cell.id);
+  const last = previous
+    .flatMap(each => callsRunBy(program, each))
+    .filter(call => isCallOf(program, call, /^ray\.(?:init|shutdown)$/))
+    .at(-1);
+  return (
+    passes('ignore_reinit_error') ||
+    passes('allow_multiple') ||
+    init.enclosing('with_item') !== undefined ||
+    conditionsAround(init).some(({ text }) => text.includes('is_initialized')) ||
+    (last !== undefined && calleeName(last) === 'shutdown')
+  );
+}
+
+/** Whether a call stands under a top-level `if not ray.is_initialized():`. */
+function startsIfDown(call: Node): boolean {
+  const block = call.statement().parent;
+  const test =
+    block?.field === 'consequence' && block.parent === call.topStatement()
+      ? block.parent.child('condition')
+      : undefined;
+  return /^not [\w.]*is_initialized\(\)$/.test(test?.text ?? '');
+}
+
+/** The calls that a module makes in its own process, in order, through its functions. */
+function runOf(program: Program, module: string): { call: Node; isSure: boolean }[] {
+  const run: { call: Node; isSure: boolean }[] = [];
+  const follow = (code: Node, stack: Node[], isReached: boolean): void => {
+    for (const call of code.find('call').filter(each => functionAround(each) === stack.at(-1))) {
+      const isSure = isReached && isUnconditional(call) && run.length < CALLS_FOLLOWED;
+      const targets = rayTarget(call) ? [] : flowOf(program).targetsOf(call);
+      run.push({ call, isSure });
+      for (const target of targets.filter(
+        each => !stack.includes(each) && run.length < CALLS_FOLLOWED
+      )) {
+        const isPlain = targets.length === 1 && decoratorsOf(target).length === 0;
+        follow(target, [...stack, target], isSure && isPlain);
+      }
+    }
+  };
+  statementsOf(program, module).forEach(statement => follow(statement, [], true));
+  return run;
+}
