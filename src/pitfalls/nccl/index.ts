@@ -1,4 +1,7 @@
 import type { Pitfall } from '../../core/pitfall';
-import { nccl } from './index';
+import { collectiveTimeout } from './collective-timeout';
+import { duplicateGpu } from './duplicate-gpu';
+import { ncclNotBuilt } from './not-built';
+import { shmTooSmall } from './shm-too-small';
 
-export const nccl: Pitfall[] = [nccl];
+export const nccl: Pitfall[] = [collectiveTimeout, duplicateGpu, ncclNotBuilt, shmTooSmall];

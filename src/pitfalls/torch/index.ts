@@ -1,4 +1,32 @@
 import type { Pitfall } from '../../core/pitfall';
-import { torch } from './index';
+import { cudaBeforeFork } from './cuda-before-fork';
+import { dataParallelWrongDevice } from './dataparallel-wrong-device';
+import { ddpUnusedParameters } from './ddp-unused-parameters';
+import { gradientsNotSynced } from './gradients-not-synced';
+import { invalidDeviceOrdinal } from './invalid-device-ordinal';
+import { portInUse } from './port-in-use';
+import { processGroupMissing } from './process-group-missing';
+import { processGroupTwice } from './process-group-twice';
+import { rendezvousEnvMissing } from './rendezvous-env-missing';
+import { samplerNoSetEpoch } from './sampler-no-set-epoch';
+import { spawnNotebookFunction } from './spawn-notebook-function';
+import { stateDictModulePrefix } from './state-dict-module-prefix';
+import { strategyNotInteractive } from './strategy-not-interactive';
+import { wrapperAttribute } from './wrapper-attribute';
 
-export const torch: Pitfall[] = [torch];
+export const torch: Pitfall[] = [
+  cudaBeforeFork,
+  dataParallelWrongDevice,
+  ddpUnusedParameters,
+  gradientsNotSynced,
+  invalidDeviceOrdinal,
+  portInUse,
+  processGroupMissing,
+  processGroupTwice,
+  rendezvousEnvMissing,
+  samplerNoSetEpoch,
+  spawnNotebookFunction,
+  stateDictModulePrefix,
+  strategyNotInteractive,
+  wrapperAttribute
+];

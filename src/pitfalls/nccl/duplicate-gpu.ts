@@ -1,0 +1,146 @@
+import { UnsafeEdit } from '../../core/edits/edit';
+import { replace } from '../../core/edits/expressions';
+import { insertBefore, type Provided, provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { launchesAround, runsUnderLauncher } from '../../core/frameworks/torch-launchers';
+import { likeliest } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { functionAround, type Node, parametersOf, valuesOf } from '../../core/python/syntax';
+import { stringOf } from '../../core/python/values';
+import { listOf, quoted } from '../../core/text';
+import { isCertain } from '../torch/evidence';
+import { hidesGpus, setDeviceCalls, startersOf } from '../torch/rank-devices';
+
+// NCCL's `init.cc`.
+const MESSAGE = /Duplicate GPU detected ?: rank (\d+) and rank (\d+) both on CUDA device/;
+
+interface Facts extends Diagnosis {
+  /** The call of `set_device` that gives every rank the same GPU. */
+  fixed?: Node;
+  init?: Node;
+}
+
+export const duplicateGpu: Pitfall<Facts> = {
+  id: 'nccl-duplicate-gpu',
+  title: 'Two ranks use the same GPU',
+  severity: 'error',
+  versions: 'NCCL 2.5 and later.',
+  explanation:
+    'NCCL needs a GPU for each rank. A process uses GPU 0 until `torch.cuda.set_device` gives it another, so ranks collide when that call is missing, has a fixed number, or runs out of GPUs.',
+  links: [report('Peterande/D-FINE', 289)],
+  anchors: ['Duplicate GPU detected'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const [, a, b] = said(incident, MESSAGE) ?? [];
+    if (!a || !b) {
+      return undefined;
+    }
+    const choices = setDeviceCalls(program);
+    const [fixed] = likeliest(incident, choices.filter(isFixed));
+    const [init] = choices.length === 0 ? likeliest(incident, groupInits(program)) : [];
+    const isNew = ({ cell, text }: Node): boolean =>
+      program.cells.find(({ id }) => id === cell.id)?.ranSource?.includes(text) === false;
+    const ranks = [Number(a), Number(b)].sort((x, y) => x - y);
+    return {
+      ...factsOf(`Ranks ${listOf(ranks)}`, fixed, init),
+      isMended: !fixed && choices.some(isNew)
+    };
+  },
+
+  check({ program }) {
+    const isNccl = (call: Node): boolean =>
+      groupInits(program).some(
+        init =>
+          program.inSameModule(init, call) &&
+          stringOf(program, groupSettings(init).backend) === 'nccl'
+      );
+    const [call, other] = setDeviceCalls(program);
+    const isShared =
+      call &&
+      !other &&
+      isFixed(call) &&
+      isCertain(program, [call]) &&
+      isNccl(call) &&
+      !hidesGpus(program) &&
+      startersOf(program, call).some(({ count = 0 }) => count > 1);
+    return isShared ? [factsOf('All ranks', call)] : [];
+  },
+
+  remedies: [
+    {
+      name: 'own-gpu',
+      title: 'Give each rank its own GPU',
+      givesUpNothing: true,
+      unproven: 'without a GPU',
+      plan({ fixed, init }, { program, environment }) {
+        const place = fixed ?? init;
+        const gpus = environment.gpus?.length ?? Infinity;
+        const namesGpu = program.find('string_content').some(({ text }) => /^cuda:\d/.test(text));
+        if (
+          !place ||
+          namesGpu ||
+          hidesGpus(program) ||
+          startersOf(program, place).some(({ count = 0 }) => count > gpus)
+        ) {
+          return undefined;
+        }
+        const rank = localRankAt(program, place);
+        const torch = provideModule(program, 'torch', 'torch', place);
+        const [device] = fixed ? valuesOf(fixed) : [];
+        const edits = device
+          ? replace(program, device, rank.name)
+          : [...torch.edits, insertBefore(place, [`${torch.name}.cuda.set_device(${rank.name})`])];
+        return {
+          edits: [...rank.edits, ...edits],
+          effect: 'keeps-results',
+          cost: 'It needs a GPU for each rank.'
+        };
+      }
+    }
+  ]
+};
+
+function isFixed(call: Node): boolean {
+  return literalOf(valuesOf(call)[0]) !== undefined;
+}
+
+/** `mp.spawn` passes the local rank first, and the other launchers set a variable. */
+function localRankAt(program: Program, node: Node): Provided {
+  const launches = launchesAround(program, node);
+  const owner = functionAround(node);
+  const isSpawned = launches.some(
+    ({ kind, count, definitions }) =>
+      kind === 'bare' && count && definitions.some(each => each === owner)
+  );
+  const [rank = ''] = owner && isSpawned ? parametersOf(owner) : [];
+  if (/^\w+$/.test(rank)) {
+    return { name: rank, edits: [] };
+  }
+  if (
+    launches.length > 0 ||
+    !runsUnderLauncher(program, node) ||
+    program.cellOf(node).module === '%%px'
+  ) {
+    throw new UnsafeEdit('the local rank has no name here', node);
+  }
+  const os = provideModule(program, 'os', 'os', node);
+  return { name: `int(${os.name}.environ["LOCAL_RANK"])`, edits: os.edits };
+}
+
+function factsOf(ranks: string, fixed: Node | undefined, init?: Node): Facts {
+  const reason = fixed ? `, since each calls ${quoted(fixed.text)}` : '';
+  return {
+    cause: `${ranks} are on one GPU${reason}.`,
+    at: fixed ?? init,
+    fixed,
+    init,
+    steps: [
+      'Call `torch.cuda.set_device(local_rank)` in each rank before it uses CUDA, and write no fixed device such as `cuda:0`.',
+      'Start no more ranks on a machine than it has GPUs. Ranks can share one only under the `gloo` backend.'
+    ]
+  };
+}

@@ -1,0 +1,100 @@
+import { isDefined } from '../../core/collections';
+import { insertAt } from '../../core/edits/edit';
+import { said } from '../../core/failure/wording';
+import { groupInits, groupSettings, provideDistributed } from '../../core/frameworks/torch';
+import { kernelRoutes, rankRoutes } from '../../core/frameworks/torch-launchers';
+import { likeliest } from '../../core/incident';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import type { Program } from '../../core/python/program';
+import { argument, type Node } from '../../core/python/syntax';
+import { stringOf } from '../../core/python/values';
+import { isCertain } from '../torch/evidence';
+
+// `_new_process_group_helper` in `distributed_c10d.py`.
+const MESSAGE = /Distributed package doesn't have NCCL built in/;
+
+interface Facts extends Diagnosis {
+  /** The arguments that ask for NCCL. */
+  backends: Node[];
+}
+
+export const ncclNotBuilt: Pitfall<Facts> = {
+  id: 'nccl-not-built',
+  title: 'This PyTorch has no NCCL',
+  severity: 'error',
+  versions: 'The builds of PyTorch for Windows, for macOS, and for CPUs.',
+  explanation:
+    "NCCL is NVIDIA's library for exchanging tensors between GPUs, and exists only for Linux. PyTorch's other builds have Gloo, which works on CPUs and, more slowly, on GPUs.",
+  doesNotHelp: ['`PL_TORCH_DISTRIBUTED_BACKEND=gloo`, which Lightning has ignored since 1.8.'],
+  anchors: ['have NCCL built in'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const all = backendsOf(program);
+    const backends = all.filter(backend => isNccl(program, backend));
+    const isMended =
+      backends.length === 0 && all.some(({ text }) => /is_nccl_available|^["']gloo/.test(text));
+    return (
+      said(incident, MESSAGE) && {
+        ...factsOf(backends),
+        at: likeliest(incident, backends)[0],
+        isMended
+      }
+    );
+  },
+
+  check: ({ program, environment: { platform } }) =>
+    backendsOf(program)
+      .filter(() => platform === 'windows' || platform === 'macos')
+      // A script may be meant for another machine.
+      .filter(backend => isNccl(program, backend) && program.isInteractive(backend))
+      .filter(backend =>
+        [...kernelRoutes(program, backend), ...rankRoutes(program, backend)].some(route =>
+          isCertain(program, route)
+        )
+      )
+      .map(backend => factsOf([backend])),
+
+  remedies: [
+    {
+      name: 'gloo',
+      title: 'Fall back on Gloo',
+      givesUpNothing: true,
+      plan: ({ backends }, { program }) => ({
+        edits: backends.flatMap(backend => {
+          const { name, edits } = provideDistributed(program, backend);
+          const choice = ` if ${name}.is_nccl_available() else "gloo"`;
+          return [...edits, insertAt(backend.cell, backend.end, choice)];
+        }),
+        effect: 'keeps-results',
+        cost: 'Between GPUs, Gloo is slower than NCCL and has fewer collectives. A build that has NCCL still uses it.'
+      })
+    }
+  ]
+};
+
+function backendsOf(program: Program): Node[] {
+  return [
+    ...groupInits(program).map(init => groupSettings(init).backend),
+    ...program.calls.map(call => argument(call, 'process_group_backend'))
+  ].filter(isDefined);
+}
+
+function isNccl(program: Program, backend: Node): boolean {
+  return (
+    stringOf(program, backend)?.toLowerCase() === 'nccl' ||
+    /^[\w.]*Backend\.NCCL$/.test(backend.text)
+  );
+}
+
+function factsOf(backends: Node[]): Facts {
+  return {
+    cause: 'The NCCL backend is asked for, and this build of PyTorch does not have it.',
+    at: backends[0],
+    backends,
+    steps: [
+      'Pass `"gloo"` to `init_process_group`. With Lightning, pass `strategy=DDPStrategy(process_group_backend="gloo")`; with Transformers, `ddp_backend="gloo"`.',
+      'On Linux with NVIDIA GPUs, install a CUDA build of PyTorch instead. On Windows, WSL 2 can run one.'
+    ]
+  };
+}

@@ -1,0 +1,79 @@
+import { insertAt } from '../../core/edits/edit';
+import { insertBefore, provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { type Pitfall, report } from '../../core/pitfall';
+import { failedCommands, failedLaunches } from '../torch/evidence';
+
+// NCCL's `include/shm.h` and `misc/shmutils.cc`; from reports.
+const MESSAGES = [
+  /Error while creating shared memory segment (?:\/dev\/shm\/)?nccl-/,
+  /failed to extend \/dev\/shm\/nccl-/,
+  /NCCL WARN Call to posix_fallocate failed ?: No space left/
+];
+/** Newer versions add the system's reason. */
+const OTHER_REASON = /(?:bytes|\(size \d+\)), error: (?!No space|Cannot allocate|Success)/;
+const SWITCH = 'NCCL_SHM_DISABLE';
+
+export const shmTooSmall: Pitfall = {
+  id: 'nccl-shm-too-small',
+  title: '`/dev/shm` is too small for NCCL',
+  severity: 'error',
+  versions: 'NCCL 2, mostly in containers.',
+  explanation:
+    "GPUs that cannot reach each other directly exchange tensors through the machine's shared memory. A container gets only 64 MB of it by default.",
+  doesNotHelp: ['`NCCL_P2P_LEVEL=SYS`.'],
+  links: [report('NVIDIA/nccl', 342), report('NVIDIA/nccl', 525)],
+  anchors: [
+    'creating shared memory segment',
+    'failed to extend /dev/shm/nccl',
+    'posix_fallocate failed'
+  ],
+
+  diagnose(incident) {
+    if (!MESSAGES.some(each => said(incident, each)) || said(incident, OTHER_REASON)) {
+      return undefined;
+    }
+    return {
+      cause: 'NCCL found no room for its buffers in `/dev/shm`.',
+      isMended: incident.program.parsedCells.some(({ root }) =>
+        new RegExp(`${SWITCH}\\W+1`).test(root.text)
+      ),
+      steps: [
+        'Give the container more: `--shm-size=1g` for Docker, or on Kubernetes an `emptyDir` with `medium: Memory` at `/dev/shm`.',
+        `Where you cannot, set \`${SWITCH}=1\` before the ranks start.`
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'no-shared-memory',
+      title: 'Keep NCCL out of shared memory',
+      givesUpNothing: false,
+      unproven: 'without a GPU',
+      plan(_, incident) {
+        const { program } = incident;
+        const [command] = failedCommands(incident);
+        const call = command
+          ? command.call
+          : failedLaunches(incident).find(({ kind }) => kind !== 'other')?.call;
+        const cost = 'NCCL goes through the network stack instead, which is slower.';
+        if (call) {
+          const os = provideModule(program, 'os', 'os', call);
+          const setting = insertBefore(call, [`${os.name}.environ["${SWITCH}"] = "1"`]);
+          return { edits: [...os.edits, setting], effect: 'keeps-results', cost };
+        }
+        if (!command) {
+          return undefined;
+        }
+        const { cell, start } = command.first;
+        const isQuoted = /["']/.test(cell.source.charAt(start - 1));
+        return {
+          edits: [insertAt(cell, start - Number(isQuoted), `${SWITCH}=1 `)],
+          effect: 'keeps-results',
+          cost
+        };
+      }
+    }
+  ]
+};

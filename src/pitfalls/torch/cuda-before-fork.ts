@@ -1,0 +1,159 @@
+import { unique } from '../../core/collections';
+import { passesThrough } from '../../core/failure/failure';
+import { said, saidAnywhere } from '../../core/failure/wording';
+import { cudaStartsBefore, cudaSuspectsBefore, startsCuda } from '../../core/frameworks/torch-cuda';
+import { kernelRoutes, type Launch, launchesOf } from '../../core/frameworks/torch-launchers';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { callsIn } from '../../core/python/context';
+import type { Program } from '../../core/python/program';
+import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
+import { lengthOf, makersOf, numberOf } from '../../core/python/values';
+import { listOf, quoted } from '../../core/text';
+import { moveIntoRanks } from './cuda-before-fork.fixes';
+import { failedLaunches, isCertain, showsLauncher } from './evidence';
+
+const BY_LAUNCHER = [
+  // accelerate's `launchers.py`, in the order of its history.
+  /avoid running any instruction using `torch\.cuda` in any cell/,
+  /CUDA has been initialized before the `notebook_launcher`/,
+  /Could not start distributed process\. Libraries known to initialize/,
+  /which one is problematic and causing CUDA to be initialized/,
+  // Lightning's `launchers/multiprocessing.py`, from 1.8 and in 2.6.
+  /Lightning can't create new processes if CUDA is already initialized/,
+  /start method or avoid CUDA initialization in the main process/
+];
+// `_lazy_init` in `torch/cuda/__init__.py`. Loaders' workers and servers meet it too.
+const IN_CHILD = /Cannot re-initialize CUDA in forked subprocess/;
+// The driver's own, where it was asked before the fork; from reports.
+const BY_DRIVER =
+  /CUDA (?:driver )?error: initialization error|cuda runtime error \(3\) ?: initialization error/;
+const OTHER_FORK = /data\/_utils\/worker\.py|\/(?:vllm|gunicorn|celery|billiard|uvicorn|sglang)\//;
+
+interface Facts extends Diagnosis {
+  launch?: Launch;
+  /** The chains of calls that initialise CUDA before it. */
+  starts: Node[][];
+}
+
+export const cudaBeforeFork: Pitfall<Facts> = {
+  id: 'torch-cuda-before-fork',
+  title: 'CUDA was used before the ranks were forked',
+  severity: 'error',
+  versions: 'All versions of PyTorch, Accelerate and Lightning.',
+  explanation:
+    "A notebook's ranks are forks of its kernel, and a fork cannot use CUDA once its parent has. Any tensor on a GPU, most functions of `torch.cuda` and some imports are enough, and only a restart undoes it.",
+  doesNotHelp: [
+    'The `spawn` start method that the message suggests: a spawned process cannot import what a notebook defines.',
+    'Removing the line without restarting the kernel.',
+    'Trusting `torch.cuda.is_initialized()`, which can be false although the driver has started.'
+  ],
+  links: [report('huggingface/accelerate', 940), report('fastai/fastai', 4015)],
+  anchors: [
+    'Cannot re-initialize CUDA',
+    'avoid running any instruction',
+    'CUDA has been initialized before',
+    'Libraries known to initialize',
+    'causing CUDA to be initialized',
+    "can't create new processes if CUDA",
+    'initialization error',
+    'start_method: fork'
+  ],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const launch = failedLaunches(incident).find(({ method }) => method !== 'spawn');
+    if (!BY_LAUNCHER.some(each => said(incident, each)) && !isInForkedRank(incident, launch)) {
+      return undefined;
+    }
+    const starts = launch ? cudaStartsBefore(program, launch.call) : [];
+    return {
+      ...factsOf(program, launch, starts),
+      isMended: starts.length === 0 && wasMoved(program)
+    };
+  },
+
+  check({ program, environment }) {
+    const isSeveral = ({ count }: Launch): boolean =>
+      (numberOf(program, count) ?? lengthOf(program, count) ?? 0) > 1;
+    const usesGpus = ({ call, kind, definitions }: Launch): boolean => {
+      if (kind === 'bare') {
+        return definitions.some(each =>
+          callsIn(program, each).some(inner => startsCuda(program, inner))
+        );
+      }
+      const [trainer] = makersOf(program, receiverOf(call));
+      return (
+        calleeName(call) !== 'debug_launcher' && !/["'](?:cpu|tpu)["']/.test(trainer?.text ?? '')
+      );
+    };
+    return launchesOf(program)
+      .filter(each => each.method === 'fork' && isSeveral(each) && usesGpus(each))
+      .filter(
+        ({ call }) => environment.gpus?.length !== 0 && kernelRoutes(program, call).length > 0
+      )
+      .flatMap(launch => {
+        const starts = cudaStartsBefore(program, launch.call).filter(route =>
+          isCertain(program, route)
+        );
+        // Tutorials show the slow way first, and then tell their reader to restart.
+        const isRestarted = program.cells.some(({ source }) => /restart/i.test(source));
+        return starts.length > 0 && !isRestarted ? [factsOf(program, launch, starts)] : [];
+      });
+  },
+
+  remedies: [moveIntoRanks]
+};
+
+function isInForkedRank(incident: Incident, launch: Launch | undefined): boolean {
+  const { message, chain } = incident;
+  const isOtherFork =
+    passesThrough(message.frames, OTHER_FORK) ||
+    chain.some(({ text }) => /in DataLoader worker process/.test(text));
+  const isLaunched = launch !== undefined && launch.kind !== 'other';
+  if (isOtherFork) {
+    return false;
+  }
+  if (said(incident, IN_CHILD)) {
+    return (
+      isLaunched || showsLauncher(incident) || passesThrough(message.frames, /torch\/distributed\//)
+    );
+  }
+  const isForked =
+    launch?.method === 'fork' || saidAnywhere(incident, /start_method: fork/) !== undefined;
+  return said(incident, BY_DRIVER) !== undefined && isForked;
+}
+
+/** Whether a statement that ran at the top level, and started CUDA, now stands in a function. */
+function wasMoved(program: Program): boolean {
+  const ran = program.cells.flatMap(({ ranSource }) => ranSource?.split(/\r?\n/) ?? []);
+  return program.calls.some(call => {
+    const [line = ''] = call.statement().text.split(/\r?\n/);
+    return (
+      functionAround(call) && ran.some(each => each.startsWith(line)) && startsCuda(program, call)
+    );
+  });
+}
+
+function factsOf(program: Program, launch: Launch | undefined, starts: Node[][]): Facts {
+  const culprit = starts[0]?.at(-1);
+  const [suspect] = launch ? cudaSuspectsBefore(program, launch.call) : [];
+  const unseen = suspect
+    ? `CUDA was initialised in the kernel before it forked the ranks, probably by ${quoted(suspect.text)}.`
+    : 'CUDA was initialised before the ranks were forked: by an import, or by code that ran earlier in this kernel.';
+  const others = starts
+    .slice(1, 6)
+    .flatMap(route => route.slice(-1).map(({ text }) => quoted(text)));
+  return {
+    cause: culprit
+      ? `${quoted(culprit.text)} initialises CUDA in the kernel, before it forks the ranks.`
+      : unseen,
+    at: culprit ?? suspect ?? launch?.call,
+    launch,
+    starts,
+    notes: others.length > 0 ? [`So would ${listOf(unique(others))}.`] : [],
+    steps: [
+      'Move all that touches CUDA, such imports included, into the function that the ranks run. With Lightning, leave the model on the CPU, or load it in `configure_model`.',
+      'Then restart the kernel.'
+    ]
+  };
+}

@@ -1,0 +1,146 @@
+import { agreed } from '../../core/collections';
+import { insertAt } from '../../core/edits/edit';
+import { replace } from '../../core/edits/expressions';
+import { said } from '../../core/failure/wording';
+import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
+import { devicesOf } from '../../core/frameworks/torch-cuda';
+import { onTrail } from '../../core/incident';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf, itemOf } from '../../core/python/flow';
+import { callsOf, methodCalls } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { argument, hasSplat, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+import { numberOf } from '../../core/python/values';
+import { isCertain } from './evidence';
+
+// `DataParallel.forward`, from PyTorch 1.1.
+const MESSAGE =
+  /module must have its parameters and buffers on device (cuda:\d+) \(device_ids\[0\]\) but found one of them on device: (\w+(?::\d+)?)/;
+
+interface Facts extends Diagnosis {
+  wrapper?: Node;
+  device: string;
+}
+
+export const dataParallelWrongDevice: Pitfall<Facts> = {
+  id: 'torch-dataparallel-wrong-device',
+  title: "The model is not on DataParallel's first GPU",
+  severity: 'error',
+  versions: 'PyTorch 1.1 and later.',
+  explanation:
+    '`DataParallel` copies the model from the first of its `device_ids` to the others in each step, and gathers the outputs there. That is GPU 0 unless you pass `device_ids`, and with several GPUs it does not move the model there itself.',
+  anchors: ['must have its parameters and buffers'],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const [, device, found] = said(incident, MESSAGE) ?? [];
+    if (!device || !found) {
+      return undefined;
+    }
+    const all = callsOf(program, DATA_PARALLEL);
+    const called = onTrail(incident, program.calls).flatMap(call =>
+      modelOrigins(program, call.child('function'))
+    );
+    const wrapper = all.find(each => called.includes(each)) ?? agreed(all);
+    const last = wrapper && movesOf(program, wrapper).at(-1);
+    // Where the line has not changed, a part of the model was made or moved afterwards.
+    const isMended = last !== undefined && literalOf(valuesOf(last)[0]) === device;
+    return { ...factsOf(wrapper, device, found), isMended };
+  },
+
+  check: ({ program }) =>
+    callsOf(program, DATA_PARALLEL).flatMap(wrapper => {
+      const [move, other] = movesOf(program, wrapper);
+      const [device, found] = [firstDevice(program, wrapper), move && targetOf(program, move)];
+      const isWrong =
+        move &&
+        !other &&
+        device &&
+        found &&
+        device !== found &&
+        isCertain(program, [wrapper, move]);
+      return isWrong ? [factsOf(wrapper, device, found)] : [];
+    }),
+
+  remedies: [
+    {
+      name: 'move-model',
+      title: 'Move the model to that GPU',
+      givesUpNothing: true,
+      unproven: 'without a GPU',
+      plan({ wrapper, device }, { program }) {
+        if (!wrapper || callsOf(program, DDP).length > 0) {
+          return undefined;
+        }
+        const moves = movesOf(program, wrapper);
+        if (
+          moves.some(
+            move =>
+              valuesOf(move).length > 1 ||
+              /float|half|dtype/.test(move.child('arguments')?.text ?? '')
+          )
+        ) {
+          return undefined;
+        }
+        const redirected = moves.flatMap(move => {
+          const start = move.child('function')?.child('attribute')?.start ?? move.start;
+          return replace(program, move, `to("${device}")`, {
+            cell: move.cell,
+            start,
+            end: move.end
+          });
+        });
+        return {
+          edits:
+            moves.length > 0
+              ? redirected
+              : [insertAt(wrapper.cell, wrapper.end, `.to("${device}")`)],
+          effect: 'keeps-results',
+          cost: `The outputs arrive on \`${device}\`, so the targets must be there too.`
+        };
+      }
+    }
+  ]
+};
+
+/** The calls of `to` and `cuda` on a wrapper. */
+function movesOf(program: Program, wrapper: Node): Node[] {
+  return methodCalls(program, /^(?:to|cuda)$/).filter(call =>
+    modelOrigins(program, receiverOf(call)).includes(wrapper)
+  );
+}
+
+function firstDevice(program: Program, wrapper: Node): string | undefined {
+  const ids = argument(wrapper, 'device_ids', 1);
+  if (!ids) {
+    return hasSplat(wrapper) ? undefined : 'cuda:0';
+  }
+  const index = agreed(
+    flowOf(program)
+      .originsOf(ids)
+      .map(list => numberOf(program, itemOf(list, 0)))
+  );
+  return index === undefined ? undefined : `cuda:${index}`;
+}
+
+/** The numbered GPU to which a call moves a model. */
+function targetOf(program: Program, move: Node): string | undefined {
+  const [value] = valuesOf(move);
+  const index = numberOf(program, value);
+  const gpus = devicesOf(program, value).filter(name => name !== 'cpu');
+  return index === undefined ? /^cuda:\d+$/.exec(agreed(gpus) ?? '')?.[0] : `cuda:${index}`;
+}
+
+function factsOf(wrapper: Node | undefined, device: string, found: string): Facts {
+  return {
+    cause: `\`DataParallel\` needs the whole model on \`${device}\`, and finds it, or a part of it, on \`${found}\`.`,
+    at: wrapper,
+    wrapper,
+    device,
+    steps: [
+      `Call \`.to("${device}")\` on the model after its last layer is added, or list its GPU first in \`device_ids\`.`,
+      'Do not combine `DataParallel` with DDP, or with a `device_map`.'
+    ]
+  };
+}

@@ -1,0 +1,166 @@
+import type { Span } from '../../core/cell';
+import type { Edit } from '../../core/edits/edit';
+import { replace } from '../../core/edits/expressions';
+import { provideModule } from '../../core/edits/statements';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import {
+  COUNT_OPTION,
+  optionOf,
+  setOption,
+  spansMachines
+} from '../../core/frameworks/launch-commands';
+import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import type { Launch } from '../../core/frameworks/torch-launchers';
+import { failingCode } from '../../core/incident';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { usesModule } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import { readCellMagic } from '../../core/python/magics';
+import type { Program } from '../../core/python/program';
+import { type Node, valuesOf } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+import { failedCommands, failedLaunches, isCertain, showsLauncher } from './evidence';
+import { hidesGpus, setDeviceCalls, startersOf } from './rank-devices';
+
+// `c10/cuda/CUDAException.cpp`, and THC before 2020; from reports. Ranks often garble what precedes it.
+const MESSAGE = /invalid device ordinal/;
+const FIXED_DEVICE = /cuda:\d|(?:set_device|\.cuda)\(\d/;
+
+export const invalidDeviceOrdinal: Pitfall = {
+  id: 'torch-invalid-device-ordinal',
+  title: 'There are more ranks than GPUs',
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    'Each rank takes the GPU whose number is its local rank. When a machine runs more ranks than it shows GPUs, the last ranks ask for GPUs that do not exist.',
+  links: [report('tatsu-lab/stanford_alpaca', 67)],
+  anchors: ['invalid device ordinal'],
+
+  diagnose(incident) {
+    const { message, program, environment } = incident;
+    const code = message.frames.map(frame => frame.code ?? '').join('\n');
+    const counts = countsOf(incident);
+    const isRank =
+      counts.length > 0 ||
+      showsLauncher(incident) ||
+      /(?<![a-z])rank/i.test(`${code} ${failingCode(incident) ?? ''}`) ||
+      passesThrough(message.frames, /:(?:init_dist\w*|\w*_distributed\w*|ddp_setup|setup_ddp)$/);
+    const isTorch =
+      !usesModule(program, /^(?:tensorflow|jax|cupy)/) || usesModule(program, /^torch/);
+    if (
+      !said(incident, MESSAGE) ||
+      !isRank ||
+      !isTorch ||
+      FIXED_DEVICE.test(failingCode(incident) ?? '')
+    ) {
+      return undefined;
+    }
+    const [first] = counts;
+    const gpus = environment.gpus?.length;
+    const follows = /^(?:gpu|auto)$|device_count/.test(first?.text ?? '');
+    return {
+      ...factsOf(first?.at, Number(first?.text) || undefined, gpus),
+      isMended:
+        follows && program.cells.some(({ ranSource, source }) => (ranSource ?? source) !== source)
+    };
+  },
+
+  check({ program, environment }) {
+    const gpus = environment.gpus?.length;
+    if (!gpus || hidesGpus(program)) {
+      return [];
+    }
+    const isByRank = (call: Node): boolean => {
+      const parts = valuesOf(call).flatMap(value => ingredientsOf(program, value));
+      return (
+        parts.some(({ text }) => /rank/i.test(text)) &&
+        !parts.some(part => part.is('binary_operator'))
+      );
+    };
+    return setDeviceCalls(program)
+      .filter(call => isByRank(call) && isCertain(program, [call]))
+      .flatMap(call => startersOf(program, call))
+      .filter(
+        ({ at, count = 0 }) =>
+          count > gpus && program.isInteractive(at) && !readCellMagic(at.cell.source)?.file
+      )
+      .map(({ at, count }) => factsOf(at, count, gpus));
+  },
+
+  remedies: [
+    {
+      name: 'one-rank-a-gpu',
+      title: 'Start one rank for each GPU',
+      givesUpNothing: false,
+      unproven: 'without a GPU',
+      plan: (_, incident) => ({
+        edits: countsOf(incident).flatMap(each => each.follow()),
+        effect: 'changes-results',
+        cost: 'Fewer ranks take fewer rows a step. A model that is sharded for a fixed number of ranks cannot shrink.'
+      })
+    }
+  ]
+};
+
+/** What sets the number of ranks in the failed cell, and how to make it follow the GPUs. */
+function countsOf(incident: Incident): { at: Span; text?: string; follow(): Edit[] }[] {
+  const { program, environment } = incident;
+  const commands = failedCommands(incident).filter(({ launcher }) => launcher !== 'python');
+  const launches = failedLaunches(incident).filter(
+    ({ kind }) => kind === 'bare' || kind === 'accelerate'
+  );
+  return [
+    ...commands.map(command => {
+      const option = optionOf(command, COUNT_OPTION);
+      const value = command.launcher === 'torchrun' ? 'gpu' : environment.gpus?.length;
+      const follow = (): Edit[] =>
+        option && value && !spansMachines(command)
+          ? [setOption(command, COUNT_OPTION, '', String(value))]
+          : [];
+      return { at: option ?? command, text: option?.text, follow };
+    }),
+    ...launches.map(launch => {
+      const [origin] = launch.count ? flowOf(program).originsOf(launch.count) : [];
+      return {
+        at: launch.count ?? launch.call,
+        text: origin?.text,
+        follow: () => followGpus(program, launch, origin)
+      };
+    })
+  ];
+}
+
+function followGpus(program: Program, { kind, count }: Launch, origin: Node | undefined): Edit[] {
+  const number = literalOf(origin);
+  if (!origin || typeof number !== 'number') {
+    return [];
+  }
+  // The ranks of a bare launcher are told the size apart, and must get it from the same constant.
+  const isSizeShared =
+    origin !== count && groupInits(program).every(init => !literalOf(groupSettings(init).size));
+  if (kind === 'bare' && !isSizeShared) {
+    return [];
+  }
+  const torch = provideModule(program, 'torch', 'torch', origin);
+  return [...torch.edits, ...replace(program, origin, `${torch.name}.cuda.device_count()`)];
+}
+
+function factsOf(
+  at: Span | undefined,
+  ranks: number | undefined,
+  gpus: number | undefined
+): Diagnosis {
+  return {
+    cause:
+      ranks && gpus && ranks > gpus
+        ? `${ranks} ranks are started, and this machine shows ${gpus === 1 ? 'one GPU' : `${gpus} GPUs`}.`
+        : 'A rank asks for a GPU whose number is past the last one that it can see.',
+    at,
+    steps: [
+      'Start at most as many ranks on a machine as `torch.cuda.device_count()` gives there, and check `CUDA_VISIBLE_DEVICES`.',
+      'On several machines, take the GPU by `LOCAL_RANK`, and not by `RANK`.'
+    ]
+  };
+}

@@ -1,0 +1,230 @@
+import { hoist } from '../../core/edits/moves';
+import { insertBefore, provideModule } from '../../core/edits/statements';
+import { said } from '../../core/failure/wording';
+import { commandsRunning } from '../../core/frameworks/launch-commands';
+import {
+  COLLECTIVES,
+  DDP,
+  DISTRIBUTED_SAMPLER,
+  distributedCalls,
+  groupInits,
+  provideDistributed,
+  usesRankManager
+} from '../../core/frameworks/torch';
+import {
+  launchesOf,
+  rankRoutes,
+  runsUnderLauncher,
+  topLevelRoutes
+} from '../../core/frameworks/torch-launchers';
+import { suspects } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { callsOf, isCallOf } from '../../core/python/imports';
+import { siblingsOf } from '../../core/python/needs';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  functionAround,
+  hasSplat,
+  type Node,
+  outermostStatement
+} from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+import { callsBefore, isCertain, isUnderMainGuard, platformOf } from './evidence';
+
+// `_get_default_group` in `distributed_c10d.py`; the second wording is the assertion before 1.8.
+const MESSAGE = /Default process group (?:has not been|is not) initialized/;
+/** The names of other people's functions that may make a group. */
+const MAY_INIT = /init|set_?up|launch|dist|parallel|device_mesh|environ/i;
+
+interface Facts extends Diagnosis {
+  /** The calls from the start of a process down to what needs the group. */
+  route: Node[];
+}
+
+export const processGroupMissing: Pitfall<Facts> = {
+  id: 'torch-process-group-missing',
+  title: 'There is no process group yet',
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    '`DistributedDataParallel`, `DistributedSampler`, `SyncBatchNorm` and the functions of `torch.distributed` ask the process group for the rank and the size. Each process makes its group with `init_process_group`, and a notebook has none until it does.',
+  doesNotHelp: ['`rank=1, world_size=1`: ranks count from 0, so the call waits for ever.'],
+  links: [report('Lightning-AI/pytorch-lightning', 20690)],
+  anchors: ['Default process group'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    // The group may be needed deep in a library, so any call on the trail can be the use.
+    const [use] = [...suspects(incident, usesOf(program)), ...suspects(incident, program.calls)];
+    const routes = use ? processRoutes(program, use) : [];
+    const early = routes.find(route => !hasGroup(program, route));
+    const isLocated = use && (incident.trail.length > 0 || usesOf(program).includes(use));
+    const hasOwn =
+      groupInits(program).length > 0 && distributedCalls(program, 'destroy_\\w+').length === 0;
+    return {
+      ...factsOf(program, early ?? [], isLocated ? use : undefined),
+      isMended: hasOwn && routes.length > 0 && !early && incident.program.cells.length > 0
+    };
+  },
+
+  check: ({ program }) =>
+    usesOf(program)
+      .flatMap(use => processRoutes(program, use))
+      .filter(route => isCertain(program, route) && startsProcess(program, route))
+      .filter(route => !hasGroup(program, route) && !mayHaveGroup(program, route))
+      .slice(0, 1)
+      .map(route => factsOf(program, route, route.at(-1))),
+
+  remedies: [
+    {
+      name: 'init-first',
+      title: 'Make the group first',
+      givesUpNothing: true,
+      plan({ route: [first] }, { program }) {
+        const place = first && outermostStatement(first);
+        const siblings = place ? siblingsOf(program, place) : [];
+        const init = groupInits(program)
+          .map(outermostStatement)
+          .find(each => siblings.includes(each));
+        if (!place || !init || !program.precedes(place, init)) {
+          return undefined;
+        }
+        const settings = siblings
+          .slice(siblings.indexOf(place), siblings.indexOf(init))
+          .filter(({ text }) => /^(?:os\.environ\b|%env )/.test(text));
+        const edits = hoist(program, [...settings, init], place);
+        return { edits, effect: 'keeps-results', cost: 'None.' };
+      }
+    },
+    {
+      name: 'join-ranks',
+      title: 'Join the ranks that `torchrun` starts',
+      givesUpNothing: false,
+      plan({ route: [first] }, { program }) {
+        const commands = first ? commandsRunning(program, first) : [];
+        const isTorchrun =
+          commands.length > 0 && commands.every(each => each.launcher === 'torchrun');
+        if (!first || functionAround(first) || !isTorchrun || makesOwnGroup(program, first)) {
+          return undefined;
+        }
+        const torch = provideModule(program, 'torch', 'torch', first);
+        const backend = `"nccl" if ${torch.name}.cuda.is_available() else "gloo"`;
+        const init = `${torch.name}.distributed.init_process_group(${backend})`;
+        return {
+          edits: [...torch.edits, insertBefore(first, [init])],
+          effect: 'keeps-results',
+          cost: 'On GPUs, each rank must also take its own with `torch.cuda.set_device`.'
+        };
+      }
+    },
+    {
+      name: 'one-process',
+      title: 'Make a group of this process alone',
+      givesUpNothing: false,
+      plan({ route: [first] }, incident) {
+        const { program } = incident;
+        // Forked ranks would inherit the group, and each would take itself for rank 0 of 1.
+        const isAlone =
+          first && launchesOf(program).length === 0 && !runsUnderLauncher(program, first);
+        // Windows builds have no `HashStore`.
+        if (!isAlone || makesOwnGroup(program, first) || platformOf(incident) === 'windows') {
+          return undefined;
+        }
+        const place = first.topStatement();
+        const { name, edits } = provideDistributed(program, place);
+        const lines = [
+          `if not ${name}.is_initialized():`,
+          `    ${name}.init_process_group("gloo", store=${name}.HashStore(), rank=0, world_size=1)`
+        ];
+        return {
+          edits: [...edits, insertBefore(place, lines)],
+          effect: 'keeps-results',
+          cost: 'This makes the code run, not run in parallel: one process does all the work.'
+        };
+      }
+    }
+  ]
+};
+
+/** The calls that ask the default group at once. */
+function usesOf(program: Program): Node[] {
+  const samplers = callsOf(program, DISTRIBUTED_SAMPLER).filter(
+    call => !hasSplat(call) && !(argument(call, 'num_replicas', 1) && argument(call, 'rank', 2))
+  );
+  const others = [
+    ...callsOf(program, DDP),
+    ...distributedCalls(program, `get_rank|get_world_size|new_group|${COLLECTIVES}`)
+  ];
+  return program.inOrder([...samplers, ...others]);
+}
+
+function processRoutes(program: Program, use: Node): Node[][] {
+  return [...topLevelRoutes(program, use), ...rankRoutes(program, use)];
+}
+
+/** The top level of a module may be imported by code that has made the group. */
+function startsProcess(program: Program, [first]: Node[]): boolean {
+  if (!first || program.cellOf(first).module === '%%px') {
+    return false;
+  }
+  return (
+    program.isInteractive(first) ||
+    functionAround(first) !== undefined ||
+    isUnderMainGuard(first) ||
+    commandsRunning(program, first).length > 0
+  );
+}
+
+function hasGroup(program: Program, route: Node[]): boolean {
+  const inits = groupInits(program);
+  return callsBefore(program, route).some(call => inits.includes(call));
+}
+
+/** Whether code that the source does not show, or whose caller it does not, may have made one. */
+function mayHaveGroup(program: Program, route: Node[]): boolean {
+  const flow = flowOf(program);
+  const isForeign = (call: Node): boolean =>
+    MAY_INIT.test(call.child('function')?.text ?? '') &&
+    flow.targetsOf(call).length === 0 &&
+    !isCallOf(program, call, /^os\.|^torch\.(?:nn|utils|cuda)\./);
+  const isInherited = route[0] !== undefined && functionAround(route[0]) !== undefined;
+  return (
+    usesRankManager(program) ||
+    program.parsedCells.some(({ root }) => /^%run /m.test(root.text)) ||
+    groupInits(program).some(
+      init =>
+        processRoutes(program, init).length === 0 ||
+        (isInherited && topLevelRoutes(program, init).length > 0)
+    ) ||
+    callsBefore(program, route).some(isForeign)
+  );
+}
+
+function makesOwnGroup(program: Program, node: Node): boolean {
+  return (
+    usesRankManager(program) || groupInits(program).some(init => program.inSameModule(init, node))
+  );
+}
+
+function factsOf(program: Program, route: Node[], use: Node | undefined): Facts {
+  const steps = usesRankManager(program)
+    ? [
+        'Lightning, Accelerate and Ray Train make the group when they start their processes. Move this into the code that they run: a hook such as `train_dataloader`, or the training function.'
+      ]
+    : [
+        'Call `torch.distributed.init_process_group` first, in every process that trains.',
+        'For one process, use a plain sampler, model and `BatchNorm` instead.'
+      ];
+  const subject = use ? quoted(use.text) : 'The code';
+  return {
+    cause: `${subject} needs a process group, and this process has not called \`init_process_group\`.`,
+    at: use,
+    route,
+    steps
+  };
+}

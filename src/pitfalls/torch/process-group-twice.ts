@@ -1,0 +1,153 @@
+import { guard, insertBefore, nest } from '../../core/edits/statements';
+import { said, squeezed } from '../../core/failure/wording';
+import {
+  distributedCalls,
+  groupInits,
+  groupSettings,
+  provideDistributed
+} from '../../core/frameworks/torch';
+import {
+  kernelRoutes,
+  launchesAround,
+  topLevelRoutes
+} from '../../core/frameworks/torch-launchers';
+import { likeliest, onTrail, suspects } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { conditionsAround } from '../../core/python/context';
+import { statementsBefore } from '../../core/python/needs';
+import type { Program } from '../../core/python/program';
+import type { Node } from '../../core/python/syntax';
+import { numberOf, stringOf } from '../../core/python/values';
+import { callsBefore, failedLaunches, isCertain } from './evidence';
+
+// `init_process_group` in `distributed_c10d.py`: a RuntimeError up to 2.1, and a ValueError since.
+const MESSAGE = /trying to initialize the default process group twice/;
+
+interface Facts extends Diagnosis {
+  init?: Node;
+  /** The launch that forks a kernel which has a group. */
+  fork?: Node;
+}
+
+export const processGroupTwice: Pitfall<Facts> = {
+  id: 'torch-process-group-twice',
+  title: 'The process group is made twice',
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    "A process has one default group, which lasts until `destroy_process_group`. A kernel keeps it when a cell runs again, and a forked process inherits its parent's.",
+  links: [report('pytorch/pytorch', 55967)],
+  anchors: ['default process group twice'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const inits = groupInits(program);
+    const launched = failedLaunches(incident).filter(({ method }) => method !== 'spawn');
+    const inRanks = inits.filter(init =>
+      launchesAround(program, init).some(each => launched.includes(each))
+    );
+    const [init] = [
+      ...onTrail(incident, inits),
+      ...inRanks,
+      ...suspects(incident, inits).reverse()
+    ];
+    const hasKernelGroup = inits.some(each => kernelRoutes(program, each).length > 0);
+    const fork = init && inRanks.includes(init) && hasKernelGroup ? launched[0]?.call : undefined;
+    const candidates = init ? [init] : likeliest(incident, inits).slice(-1);
+    return {
+      ...factsOf(init, fork),
+      isMended: candidates.some(each => isProtected(program, fork ?? each))
+    };
+  },
+
+  check({ program, isAskedFor }) {
+    const inits = groupInits(program);
+    const ends = distributedCalls(program, 'destroy_process_group');
+    const certain = (init: Node): Node[][] =>
+      topLevelRoutes(program, init).filter(route => isCertain(program, route));
+    const isSecond = (route: Node[]): boolean => {
+      const before = callsBefore(program, route);
+      return before.some(call => inits.includes(call) && certain(call).length > 0);
+    };
+    const failsWhenRerun = (init: Node): boolean => isAskedFor && program.isInteractive(init);
+    return inits
+      .filter(init => !ends.some(end => program.inSameModule(end, init)))
+      .filter(init => certain(init).some(route => failsWhenRerun(init) || isSecond(route)))
+      .map(init => factsOf(init));
+  },
+
+  remedies: [
+    {
+      name: 'guard',
+      title: 'Keep the group that exists',
+      givesUpNothing: true,
+      plan({ init, fork }, { program }) {
+        // Behind a guard, every forked rank would keep the kernel's group, as rank 0 of 1.
+        if (!init?.parent?.is('expression_statement') || fork) {
+          return undefined;
+        }
+        const { name, edits } = provideDistributed(program, init);
+        const condition = `not ${name}.is_initialized()`;
+        const guarded = init.text.includes('\n')
+          ? nest([init.statement()], [`if ${condition}:`])
+          : [guard(init, condition)];
+        const isSame = groupInits(program)
+          .filter(each => program.inSameModule(each, init))
+          .every(each => squeezed(each.text) === squeezed(init.text));
+        return {
+          edits: [...edits, ...guarded],
+          effect: isSame ? 'keeps-results' : 'changes-results',
+          cost: "The first group's backend, rank and size stay, and this call's are ignored."
+        };
+      }
+    },
+    {
+      name: 'destroy-first',
+      title: 'End the old group first',
+      givesUpNothing: false,
+      plan({ init, fork }, { program }) {
+        const { size, store, method } = init ? groupSettings(init) : {};
+        // A new group can hang on a store that the old one has used, or on its other ranks.
+        const isFresh =
+          (!store || store.is('call')) && !/file:/.test(stringOf(program, method) ?? '');
+        const place = fork ?? (numberOf(program, size) === 1 && isFresh ? init : undefined);
+        if (!place) {
+          return undefined;
+        }
+        const { name, edits } = provideDistributed(program, place);
+        const lines = [`if ${name}.is_initialized():`, `    ${name}.destroy_process_group()`];
+        return {
+          edits: [...edits, insertBefore(place, lines)],
+          effect: 'keeps-results',
+          cost: 'Models that were wrapped under the old group must be wrapped again.'
+        };
+      }
+    }
+  ]
+};
+
+function isProtected(program: Program, call: Node): boolean {
+  return (
+    conditionsAround(call).some(({ text }) => /^not .*is_initialized/.test(text)) ||
+    /destroy_process_group/.test(statementsBefore(program, call).at(-1)?.text ?? '')
+  );
+}
+
+function factsOf(init: Node | undefined, fork?: Node): Facts {
+  return {
+    cause: fork
+      ? 'The kernel has a process group of its own, and the ranks that are forked from it inherit that.'
+      : 'This process has a group already when it calls `init_process_group`: from an earlier call, an earlier run of the cell, or a library.',
+    at: init,
+    init,
+    fork,
+    steps: fork
+      ? [
+          'Call `destroy_process_group()` in the kernel before the launch. Do not guard the call in the ranks: each would then be rank 0 of 1.'
+        ]
+      : ['Put the call under `if not torch.distributed.is_initialized():`.']
+  };
+}

@@ -1,0 +1,240 @@
+import type { Edit } from '../../core/edits/edit';
+import { insertBefore, provideModule } from '../../core/edits/statements';
+import { variableOf } from '../../core/environment/variables';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { addWords } from '../../core/frameworks/launch-commands';
+import { groupInits, groupSettings, usesRankManager } from '../../core/frameworks/torch';
+import { kernelRoutes, launchesOf, rankRoutes } from '../../core/frameworks/torch-launchers';
+import { settingsOf } from '../../core/frameworks/torch-variables';
+import { failingCode, likeliest, suspects } from '../../core/incident';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf, refersTo, usesModule } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { calleeName, functionAround, hasSplat, type Node } from '../../core/python/syntax';
+import { ingredientsOf, numberOf, stringOf } from '../../core/python/values';
+import { failedCommands, isCertain } from './evidence';
+
+// `_env_rendezvous_handler` in `distributed/rendezvous.py`.
+const MESSAGE = /env:\/\/ rendezvous: environment variable (\w+) expected, but not set/;
+const OWN_LOOK_UP = /^KeyError: ['"](RANK|LOCAL_RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT)['"]/;
+
+const ADDRESS = { MASTER_ADDR: '127.0.0.1', MASTER_PORT: '29500' };
+const ALONE = { RANK: '0', LOCAL_RANK: '0', WORLD_SIZE: '1' };
+
+interface Facts extends Diagnosis {
+  /** The call of `init_process_group`, or the look-up, that lacks a variable. */
+  reader?: Node;
+}
+
+export const rendezvousEnvMissing: Pitfall<Facts> = {
+  id: 'torch-rendezvous-env-missing',
+  title: 'The variables that a launcher sets are missing',
+  severity: 'error',
+  versions: 'PyTorch 1.0 and later.',
+  explanation:
+    'By default, ranks find each other through `RANK`, `WORLD_SIZE`, `MASTER_ADDR` and `MASTER_PORT`. `torchrun` sets these for each process that it starts. Nothing sets them for a notebook, or for `python script.py`.',
+  doesNotHelp: [
+    'A `WORLD_SIZE` above 1, or a `RANK` above 0, in a lone process: it waits for ranks that nobody starts.'
+  ],
+  links: [report('pytorch/pytorch', 39832)],
+  anchors: ['expected, but not set', "RANK'", "'WORLD_SIZE'", "'MASTER_ADDR'", "'MASTER_PORT'"],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const name = said(incident, MESSAGE)?.[1] ?? ownLookUp(incident);
+    if (!name) {
+      return undefined;
+    }
+    const readers = said(incident, MESSAGE) ? groupInits(program) : lookUpsOf(program, name);
+    const [traced] = suspects(incident, readers);
+    const [reader = traced] = likeliest(incident, readers);
+    const commands = failedCommands(incident);
+    const isLaunched = commands.length > 0 && commands.every(each => each.launcher !== 'python');
+    const first =
+      reader && settingsOf(program, name).find(each => program.inSameModule(each, reader));
+    const isSet = first && (!reader || program.precedes(first, reader) || functionAround(reader));
+    const isInLibrary = !reader && settingsOf(program, name).length > 0;
+    return { ...factsOf(name, reader), at: traced, isMended: isLaunched || !!isSet || isInLibrary };
+  },
+
+  check({ program, environment }) {
+    if (maySetAnyVariable(program)) {
+      return [];
+    }
+    return groupInits(program).flatMap(init => {
+      const routes = [...kernelRoutes(program, init), ...rankRoutes(program, init)];
+      const missing = variablesFor(program, init).find(
+        name => settingsOf(program, name).length === 0 && !variableOf(program, environment, name)
+      );
+      const isRun = program.isInteractive(init) && routes.some(route => isCertain(program, route));
+      return missing && isRun ? [factsOf(missing, init)] : [];
+    });
+  },
+
+  remedies: [
+    {
+      name: 'set-address',
+      title: 'Let the ranks meet on this machine',
+      givesUpNothing: true,
+      plan({ reader }, { program }) {
+        if (!reader?.is('call') || variablesFor(program, reader).some(name => name in ALONE)) {
+          return undefined;
+        }
+        const isStarted = rankRoutes(program, reader).length > 0;
+        const needsOnlyAddress = Object.keys(ALONE).every(
+          name => lookUpsOf(program, name).length === 0
+        );
+        return needsOnlyAddress &&
+          (isStarted || numberOf(program, groupSettings(reader).size) === 1)
+          ? {
+              edits: setDefaults(program, reader, ADDRESS),
+              effect: 'keeps-results',
+              cost: 'None on one machine. Values that a launcher sets still win.'
+            }
+          : undefined;
+      }
+    },
+    {
+      name: 'torchrun',
+      title: 'Start the script with `torchrun`',
+      givesUpNothing: false,
+      plan(_, incident) {
+        const [command, other] = failedCommands(incident);
+        if (
+          command?.launcher !== 'python' ||
+          !command.script ||
+          command.options.length > 0 ||
+          other
+        ) {
+          return undefined;
+        }
+        const count = Math.max(incident.environment.gpus?.length ?? 1, 1);
+        const words = ['-m', 'torch.distributed.run', '--standalone', `--nproc_per_node=${count}`];
+        return {
+          edits: [addWords(command, words)],
+          effect: count > 1 ? 'changes-results' : 'keeps-results',
+          cost:
+            count > 1
+              ? `It starts a rank for each of the ${count} GPUs, so a step takes ${count} batches.`
+              : 'It starts one rank, so the script runs, but not in parallel until you raise `--nproc_per_node`.'
+        };
+      }
+    },
+    {
+      name: 'one-process',
+      title: 'Run as rank 0 of 1',
+      givesUpNothing: false,
+      plan({ reader }, incident) {
+        const { program } = incident;
+        if (!reader || kernelRoutes(program, reader).length === 0 || !isAlone(incident)) {
+          return undefined;
+        }
+        const lookUps = Object.keys(ALONE).flatMap(name => lookUpsOf(program, name));
+        const needsRank =
+          lookUps.length > 0 || variablesFor(program, reader).some(name => name in ALONE);
+        const places = [reader, ...lookUps].flatMap(each => kernelRoutes(program, each));
+        const [first] = program.inOrder(places.flatMap(route => route.slice(0, 1)));
+        return needsRank && first
+          ? {
+              edits: setDefaults(program, first.topStatement(), { ...ALONE, ...ADDRESS }),
+              effect: 'keeps-results',
+              cost: 'This makes the code run, not run in parallel: one process does all the work.'
+            }
+          : undefined;
+      }
+    }
+  ]
+};
+
+/** The variable that the user's code looked up in `os.environ`, rather than in a table of its own. */
+function ownLookUp(incident: Incident): string | undefined {
+  const { program, message } = incident;
+  const name = said(incident, OWN_LOOK_UP)?.[1];
+  const isEnvironment =
+    passesThrough(message.frames.slice(-1), /(?:\/os\.py|<frozen os>):/) ||
+    new RegExp(`environ\\[['"]${name}`).test(failingCode(incident) ?? '') ||
+    (name !== undefined &&
+      message.frames.length === 0 &&
+      suspects(incident, lookUpsOf(program, name)).length > 0);
+  const isOtherFramework =
+    usesModule(program, /^(?:tensorflow|keras|jax)\b/) && !usesModule(program, /^torch/);
+  return isEnvironment && !isOtherFramework ? name : undefined;
+}
+
+function lookUpsOf(program: Program, name: string): Node[] {
+  return program
+    .find('subscript')
+    .filter(node => node.field !== 'left' && literalOf(node.child('subscript')) === name)
+    .filter(node => refersTo(program, node.child('value'), /^os\.environ$/));
+}
+
+/** The variables that a call of `init_process_group` reads, as far as the source tells. */
+function variablesFor(program: Program, init: Node): string[] {
+  const { method, store, rank, size } = groupSettings(init);
+  const isByEnvironment = !method || stringOf(program, method) === 'env://';
+  const isMpi = stringOf(program, groupSettings(init).backend) === 'mpi';
+  if (!init.is('call') || store || !isByEnvironment || isMpi || hasSplat(init)) {
+    return [];
+  }
+  return [...(rank ? [] : ['RANK']), ...(size ? [] : ['WORLD_SIZE']), ...Object.keys(ADDRESS)];
+}
+
+function maySetAnyVariable(program: Program): boolean {
+  const isComputed = (store: Node): boolean =>
+    /^(?:os\.)?environ\[(?!["']\w+["']\])/.test(store.text);
+  return (
+    usesRankManager(program) ||
+    program.stores.some(isComputed) ||
+    program.parsedCells.some(({ root }) =>
+      /environ\.update|dotenv|^%(?:run|set_env) /m.test(root.text)
+    ) ||
+    program.calls.some(
+      call =>
+        /set_?up|env|init_dist/i.test(calleeName(call)) &&
+        flowOf(program).targetsOf(call).length === 0 &&
+        !isCallOf(program, call, /^os\./)
+    )
+  );
+}
+
+/** Whether rank 0 of 1 agrees with all that the notebook says, and misleads no later launcher. */
+function isAlone({ program, environment }: Incident): boolean {
+  const agrees = Object.entries(ALONE).every(([name, value]) => {
+    const set = variableOf(program, environment, name);
+    return !set || set.value === value;
+  });
+  const isSized = (init: Node): boolean => {
+    const { size, rank } = groupSettings(init);
+    const fits = (node: Node | undefined, wanted: number): boolean =>
+      !node ||
+      numberOf(program, node) === wanted ||
+      ingredientsOf(program, node).some(({ text }) =>
+        /^["'](?:RANK|LOCAL_RANK|WORLD_SIZE)["']$/.test(text)
+      );
+    return fits(size, 1) && fits(rank, 0);
+  };
+  return agrees && launchesOf(program).length === 0 && groupInits(program).every(isSized);
+}
+
+function setDefaults(program: Program, before: Node, values: Record<string, string>): Edit[] {
+  const os = provideModule(program, 'os', 'os', before);
+  const lines = Object.entries(values).map(
+    ([name, value]) => `${os.name}.environ.setdefault("${name}", "${value}")`
+  );
+  return [...os.edits, insertBefore(before, lines)];
+}
+
+function factsOf(name: string, reader: Node | undefined): Facts {
+  return {
+    cause: `The environment variable \`${name}\` is not set, since no launcher such as \`torchrun\` started this process.`,
+    at: reader,
+    reader,
+    steps: [
+      'To train in parallel, write the code to a script and start it with `torchrun --nproc_per_node=N`.',
+      'To run in one process, set all of `RANK=0`, `WORLD_SIZE=1`, `MASTER_ADDR=127.0.0.1` and `MASTER_PORT=29500`.'
+    ]
+  };
+}

@@ -1,0 +1,254 @@
+import { unique } from '../../core/collections';
+import type { Edit } from '../../core/edits/edit';
+import { replace, setArgument, setValue } from '../../core/edits/expressions';
+import { provideModule } from '../../core/edits/statements';
+import type { Environment } from '../../core/environment/environment';
+import { passesThrough } from '../../core/failure/failure';
+import { said } from '../../core/failure/wording';
+import { definitionsIn } from '../../core/frameworks/shipping';
+import { DATA_LOADER, ownClassesOf } from '../../core/frameworks/torch';
+import { cudaStartsBefore } from '../../core/frameworks/torch-cuda';
+import {
+  kernelRoutes,
+  type Launch,
+  launchesOf,
+  MP_SPAWN,
+  START_PROCESSES,
+  startMethodChoice
+} from '../../core/frameworks/torch-launchers';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { callsOf, isCallOf, usesModule } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, callTaking, definedName, type Node } from '../../core/python/syntax';
+import { numberOf } from '../../core/python/values';
+import { listOf, quoted } from '../../core/text';
+import { failedLaunches, isCertain, platformOf, remakesGroup } from './evidence';
+
+// `pickle`, in the child. Python 3.12 names the importer, and 3.14 has the last wording.
+const NOT_FOUND =
+  /Can't get attribute '([\w.]+)' on <module '__main__' \((?:built-in|<class '_frozen_importlib\.BuiltinImporter'>)\)>/;
+const NO_ATTRIBUTE = /module '__main__' has no attribute '(\w+)'/;
+// `multiprocessing/spawn.py` and `utils/data/dataloader.py`, in the parent.
+const EXITED = /process \d+ terminated with exit code 1\b/;
+const LOADER_EXITED = /DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly/;
+
+/** A call that starts new interpreters, and what they need of the notebook's own definitions. */
+interface Spawn {
+  call: Node;
+  needed: Node[];
+}
+
+interface Facts extends Diagnosis {
+  call?: Node;
+}
+
+export const spawnNotebookFunction: Pitfall<Facts> = {
+  id: 'torch-spawn-notebook-function',
+  title: 'A spawned process cannot import what the notebook defines',
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    "A spawned process is a new Python, which gets functions and classes by name and imports them. Those of a notebook are in no file, so it exits at once. Its own error may reach only the server's console.",
+  doesNotHelp: [
+    '`mp.spawn(…, start_method="fork")`: it warns, and spawns all the same.',
+    '`if __name__ == "__main__":`, which matters only in scripts.'
+  ],
+  links: [report('Lightning-AI/pytorch-lightning', 7842)],
+  anchors: [
+    "on <module '__main__'",
+    "'__main__' has no attribute",
+    'terminated with exit code 1',
+    'exited unexpectedly'
+  ],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const name = missingName(incident);
+    const spawns = [
+      ...(name || said(incident, EXITED) ? failedSpawns(incident) : []),
+      ...(name || said(incident, LOADER_EXITED)
+        ? spawningLoaders(program, platformOf(incident), !!name)
+        : [])
+    ];
+    const spawn =
+      spawns.find(({ needed }) => needed.some(each => definedName(each) === name)) ?? spawns[0];
+    if (spawn) {
+      return factsOf(spawn, name);
+    }
+    const isTorch =
+      program.cells.length > 0
+        ? usesModule(program, /^(?:torch|lightning|pytorch_lightning|accelerate|fastai)/)
+        : !passesThrough(
+            incident.message.frames,
+            /multiprocessing\/(?:pool|queues)\.py|concurrent\/futures/
+          );
+    const isMended =
+      failedLaunches(incident).some(({ method, kind }) => method === 'fork' && kind === 'bare') ||
+      callsOf(program, DATA_LOADER).some(call => literalOf(argument(call, 'num_workers')) === 0);
+    return name && isTorch ? { ...factsOf(undefined, name), isMended } : undefined;
+  },
+
+  check({ program, environment }) {
+    const launches = launchesOf(program).filter(
+      ({ kind, method }) => kind === 'bare' && method === 'spawn'
+    );
+    return (
+      [
+        ...launches.map(each => spawnOf(program, each)),
+        ...spawningLoaders(program, environment.platform, false)
+      ]
+        .filter(
+          ({ call, needed }) =>
+            needed.length > 0 &&
+            kernelRoutes(program, call).some(route => isCertain(program, route))
+        )
+        // The `multiprocess` package sends definitions by value.
+        .filter(() => !usesModule(program, /^multiprocess(?:\.|$)/))
+        .map(spawn => factsOf(spawn))
+    );
+  },
+
+  remedies: [
+    {
+      name: 'fork',
+      title: 'Fork the processes instead',
+      givesUpNothing: true,
+      plan({ call }, incident) {
+        const { program } = incident;
+        const canFork = (platformOf(incident) ?? 'linux') === 'linux';
+        if (!call || !canFork || cudaStartsBefore(program, call).length > 0) {
+          return undefined;
+        }
+        const choice =
+          calleeName(call) === 'Process' ? startMethodChoice(program, call) : undefined;
+        const isGlobal = choice && calleeName(callTaking(choice) ?? choice) === 'set_start_method';
+        const edits = choice ? setValue(program, choice, '"fork"') : forkingLaunch(program, call);
+        return {
+          edits,
+          effect: 'keeps-results',
+          restart: isGlobal === true || remakesGroup(incident, edits),
+          cost: "It needs Linux, and a kernel that has not used CUDA. Each process starts with the kernel's random state, so seed by rank where they should differ."
+        };
+      }
+    },
+    {
+      name: 'no-workers',
+      title: 'Load the data in the kernel',
+      givesUpNothing: false,
+      plan({ call }, { program, environment, message }) {
+        if (!call || !isCallOf(program, call, DATA_LOADER)) {
+          return undefined;
+        }
+        const others = spawningLoaders(program, environment.platform, message.text !== '');
+        const edits = unique([call, ...others.map(each => each.call)]).flatMap(loader => [
+          ...setArgument(program, loader, 'num_workers', '0', 5),
+          ...Object.entries(WITHOUT_WORKERS)
+            .filter(([keyword]) => argument(loader, keyword))
+            .flatMap(([keyword, value]) => setArgument(program, loader, keyword, value))
+        ]);
+        return {
+          edits,
+          effect: 'changes-results',
+          cost: 'Batches are no longer prepared in parallel, and random augmentations draw other numbers.'
+        };
+      }
+    }
+  ]
+};
+
+/** A loader without workers refuses any other value for these. */
+const WITHOUT_WORKERS = {
+  multiprocessing_context: 'None',
+  persistent_workers: 'False',
+  prefetch_factor: 'None'
+};
+
+function missingName(incident: Incident): string | undefined {
+  const isUnpickling = passesThrough(incident.message.frames, /multiprocessing\/spawn\.py:_main$/);
+  return (said(incident, NOT_FOUND) ??
+    (isUnpickling ? said(incident, NO_ATTRIBUTE) : undefined))?.[1];
+}
+
+function failedSpawns(incident: Incident): Spawn[] {
+  const { program, message } = incident;
+  // Before 1.7, Lightning spawned where no strategy was named.
+  const hasSpawned = passesThrough(
+    message.frames,
+    /ddp_spawn|launchers\/spawn|multiprocessing\/spawn\.py:(?:spawn|_main)$/
+  );
+  const isByDefault = passesThrough(message.frames, /multiprocessing\/spawn\.py:_main$/);
+  return failedLaunches(incident)
+    .filter(
+      ({ method, kind }) =>
+        method === 'spawn' ||
+        (kind === 'lightning' && hasSpawned) ||
+        (kind === 'bare' && !method && isByDefault)
+    )
+    .map(launch => spawnOf(program, launch))
+    .filter(({ needed }) => needed.length > 0);
+}
+
+function spawnOf(program: Program, { call, definitions }: Launch): Spawn {
+  const passed = argument(call, 'args', 1)?.children ?? [];
+  const needed = [...definitions, ...passed.flatMap(value => ownClassesOf(program, value))];
+  return { call, needed: needed.filter(each => program.isInteractive(each)) };
+}
+
+/** The loaders whose workers are spawned, as they are by default on Windows and macOS. */
+function spawningLoaders(
+  program: Program,
+  platform: Environment['platform'],
+  isKnown: boolean
+): Spawn[] {
+  return callsOf(program, DATA_LOADER).flatMap(call => {
+    const workers = argument(call, 'num_workers', 5);
+    const chosen = argument(call, 'multiprocessing_context') ?? startMethodChoice(program, call);
+    const spawns = chosen
+      ? /spawn|forkserver/.test(chosen.text)
+      : platform === 'windows' || platform === 'macos';
+    const count = numberOf(program, workers);
+    const hasWorkers = isKnown ? workers && count !== 0 : (count ?? 0) > 0;
+    const functions = ['collate_fn', 'worker_init_fn'].flatMap(
+      keyword => argument(call, keyword) ?? []
+    );
+    const needed = [
+      ...ownClassesOf(program, argument(call, 'dataset', 0)),
+      ...functions.flatMap(value => definitionsIn(program, value))
+    ];
+    return hasWorkers && (spawns || isKnown) && needed.length > 0 && program.isInteractive(call)
+      ? [{ call, needed }]
+      : [];
+  });
+}
+
+function forkingLaunch(program: Program, call: Node): Edit[] {
+  const callee = call.child('function');
+  const isSpawn = isCallOf(program, call, MP_SPAWN);
+  if (!callee || !(isSpawn || isCallOf(program, call, START_PROCESSES))) {
+    return [];
+  }
+  const method = setArgument(program, call, 'start_method', '"fork"', 5);
+  const attribute = callee.child('attribute');
+  if (!isSpawn || attribute) {
+    return [
+      ...(isSpawn && attribute ? replace(program, attribute, 'start_processes') : []),
+      ...method
+    ];
+  }
+  const { name, edits } = provideModule(program, 'torch.multiprocessing', 'mp', call);
+  return [...edits, ...replace(program, callee, `${name}.start_processes`), ...method];
+}
+
+function factsOf(spawn: Spawn | undefined, reported?: string): Facts {
+  const names = reported ? [reported] : unique((spawn?.needed ?? []).map(definedName));
+  return {
+    cause: `The spawned processes cannot import ${listOf(names.map(quoted))}, which only the notebook defines.`,
+    at: spawn?.call,
+    call: spawn?.call,
+    steps: [
+      'Move the definitions to a file with `%%writefile`, and import them from it. That works on every system, and after CUDA has been used.',
+      'With Lightning 1.7 or later, `strategy="ddp_notebook"` forks instead.'
+    ]
+  };
+}

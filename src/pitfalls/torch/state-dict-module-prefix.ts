@@ -1,0 +1,138 @@
+import { type Edit, insertAt, wrap } from '../../core/edits/edit';
+import { provideModule } from '../../core/edits/statements';
+import { said, saidAnywhere, squeezed } from '../../core/failure/wording';
+import { likeliest, suspects } from '../../core/incident';
+import type { Diagnosis, Incident, Pitfall } from '../../core/pitfall';
+import { methodCalls } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, type Node, receiverOf } from '../../core/python/syntax';
+import { escapeRegExp } from '../../core/text';
+import { remakesGroup } from './evidence';
+
+// `Module.load_state_dict`. Before PyTorch 0.4 it stopped at the first key, with a KeyError.
+const MISSING = /Missing key\(s\) in state_dict: ?(.*?)(?:Unexpected key|$)/;
+const UNEXPECTED = /Unexpected key\(s\) in state_dict: ?(.*?)(?:size mismatch|Missing key|$)/;
+const FIRST_KEY = /unexpected key \\?"module\.[^"]+" in state_dict/;
+
+/** Which side has a `module.` too many, and what stands before that in the keys. */
+interface Mismatch {
+  wrapped: 'checkpoint' | 'model';
+  path: string;
+}
+
+interface Facts extends Diagnosis, Mismatch {
+  load?: Node;
+}
+
+export const stateDictModulePrefix: Pitfall<Facts> = {
+  id: 'torch-state-dict-module-prefix',
+  title: "The weights' names differ by `module.`",
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    "`DataParallel` and `DistributedDataParallel` hold the model as `module`, so the names in their `state_dict()` start with `module.`. A bare model's do not, and neither loads the other's.",
+  doesNotHelp: ['`strict=False`: the error goes away, and no weight is loaded.'],
+  anchors: ['key(s) in state_dict', 'unexpected key'],
+
+  diagnose(incident) {
+    const mismatch = mismatchOf(incident);
+    if (!mismatch) {
+      return undefined;
+    }
+    const loads = methodCalls(incident.program, /^load_state_dict$/).filter(
+      call => !/optim|sched|scaler|^opt$/i.test(receiverOf(call)?.text ?? '')
+    );
+    const open = loads.filter(call => !isMendedAt(call, mismatch));
+    const [load, other] = suspects(incident, loads);
+    const isMended = likeliest(incident, loads).some(call => !open.includes(call));
+    return {
+      ...mismatch,
+      cause:
+        mismatch.wrapped === 'checkpoint'
+          ? 'The weights were saved from a wrapped model, and this model is bare.'
+          : 'This model is wrapped, and the weights were saved from a bare one.',
+      at: load,
+      load: other ? undefined : load,
+      isMended,
+      steps: [
+        mismatch.wrapped === 'checkpoint'
+          ? 'Take `module.` out of the keys before loading.'
+          : 'Load into `model.module`, or load before wrapping.',
+        'Save `model.module.state_dict()` from now on.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'match-names',
+      title: 'Make the names match',
+      givesUpNothing: true,
+      plan(facts, incident) {
+        const edits = facts.load ? matchingEdits(incident.program, facts.load, facts) : [];
+        return {
+          edits,
+          effect: 'keeps-results',
+          restart: remakesGroup(incident, edits),
+          cost: 'None.'
+        };
+      }
+    }
+  ]
+};
+
+function mismatchOf(incident: Incident): Mismatch | undefined {
+  if (said(incident, FIRST_KEY)) {
+    return { wrapped: 'checkpoint', path: '' };
+  }
+  // In what is left of a log, the two lists may be lines of their own.
+  const keysIn = (list: RegExp): string[] => {
+    const text = (said(incident, list) ?? saidAnywhere(incident, list))?.[1] ?? '';
+    return [...squeezed(text).matchAll(/"([\w.]+)"/g)].flatMap(([, key]) => key ?? []);
+  };
+  const [missing, unexpected] = [keysIn(MISSING), keysIn(UNEXPECTED)];
+  const [saved, held] = [pathBetween(unexpected, missing), pathBetween(missing, unexpected)];
+  if (saved !== undefined) {
+    return { wrapped: 'checkpoint', path: saved };
+  }
+  return held === undefined ? undefined : { wrapped: 'model', path: held };
+}
+
+/** What precedes the `module.` by which one of the longer keys differs from a shorter one. */
+function pathBetween(longer: string[], shorter: string[]): string | undefined {
+  const known = new Set(shorter);
+  return longer
+    .flatMap(key =>
+      [...key.matchAll(/(?<=^|\.)module\./g)]
+        .filter(({ index }) => known.has(key.slice(0, index) + key.slice(index + 'module.'.length)))
+        .map(({ index }) => key.slice(0, index))
+    )
+    .at(0);
+}
+
+/** The arguments of the `re.sub` that renames a key. */
+function renaming({ wrapped, path }: Mismatch): string {
+  const [from, to] = wrapped === 'checkpoint' ? [`${path}module.`, path] : [path, `${path}module.`];
+  return `r"^${escapeRegExp(from)}", "${to}"`;
+}
+
+function isMendedAt(load: Node, mismatch: Mismatch): boolean {
+  const isOuter = mismatch.path === '';
+  return mismatch.wrapped === 'model' && isOuter
+    ? receiverOf(load)?.text.endsWith('.module') === true
+    : load.text.includes(renaming(mismatch)) ||
+        (isOuter && /(?:removeprefix|replace)\(["']module\./.test(load.text));
+}
+
+function matchingEdits(program: Program, load: Node, mismatch: Mismatch): Edit[] {
+  const [model, weights] = [receiverOf(load), argument(load, 'state_dict', 0)];
+  if (!model || !weights?.is('identifier', 'attribute', 'subscript', 'call')) {
+    return [];
+  }
+  if (mismatch.wrapped === 'model' && mismatch.path === '') {
+    return [insertAt(model.cell, model.end, '.module')];
+  }
+  const { name, edits } = provideModule(program, 're', 're', load);
+  const opening = `{${name}.sub(${renaming(mismatch)}, key): value for key, value in `;
+  return [...edits, ...wrap(weights, opening, '.items()}')];
+}

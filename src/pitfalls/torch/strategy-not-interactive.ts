@@ -1,0 +1,134 @@
+import type { Edit } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import { isAtLeast } from '../../core/environment/environment';
+import { said } from '../../core/failure/wording';
+import { kernelRoutes } from '../../core/frameworks/torch-launchers';
+import {
+  DDP_STRATEGY,
+  startMethodOf,
+  strategyArgument,
+  trainersOf
+} from '../../core/frameworks/torch-lightning';
+import { likeliest, suspects } from '../../core/incident';
+import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { flowOf } from '../../core/python/flow';
+import { isCallOf, usesModule } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, hasSplat, type Node } from '../../core/python/syntax';
+import { makersOf, stringOf } from '../../core/python/values';
+import { quoted } from '../../core/text';
+import { isCertain, platformOf } from './evidence';
+
+// `accelerator_connector.py` and `fabric/connector.py`; the last wording is Lightning 1.3's and 1.4's.
+const MESSAGE =
+  /(?:(?:Trainer|Fabric|Lite)\((?:strategy|accelerator)=.{1,200}?\)`?|Selected distributed backend \S+) is not compatible with an interactive environment/;
+const PLAIN_DDP = /^(?:auto|ddp|ddp_spawn)(_find_unused_parameters_(?:true|false))?$/;
+const NEEDS_SCRIPT = /^(?:ddp(?:_find_unused_parameters_\w+)?|(?:deepspeed|fsdp)\w*)$/;
+
+interface Facts extends Diagnosis {
+  trainer?: Node;
+  /** Whether this Lightning can fork, as it can from 1.7. */
+  canFork: boolean;
+}
+
+export const strategyNotInteractive: Pitfall<Facts> = {
+  id: 'torch-strategy-not-interactive',
+  title: "Lightning's strategy cannot start from a notebook",
+  severity: 'error',
+  versions: 'Lightning 1.3 and later.',
+  explanation:
+    '`ddp`, `fsdp` and `deepspeed` start their ranks by running the script again, and `ddp_spawn` by importing it. A notebook is no script. `ddp_notebook` forks the kernel instead.',
+  anchors: ['compatible with an interactive'],
+
+  diagnose(incident) {
+    if (!said(incident, MESSAGE)) {
+      return undefined;
+    }
+    const { program } = incident;
+    const trainers = trainersOf(program);
+    const [trainer] = suspects(incident, trainers);
+    const isMended = likeliest(incident, trainers).some(
+      each => strategyArgument(program, each) && startMethodOf(program, each) === 'fork'
+    );
+    const canFork = said(incident, /ddp_notebook|ddp_fork/) !== undefined;
+    return { ...factsOf(program, trainer, canFork), isMended };
+  },
+
+  check({ program, environment }) {
+    // `ddp_spawn` was allowed in 1.5. The package `lightning` is younger.
+    const isRecent =
+      usesModule(program, /^lightning\b/) || isAtLeast(environment, 'lightning', '1.7');
+    return trainersOf(program)
+      .filter(trainer => kernelRoutes(program, trainer).some(route => isCertain(program, route)))
+      .filter(trainer => {
+        const strategy = argument(trainer, 'strategy');
+        const name = stringOf(program, strategy) ?? '';
+        const isPlainObject =
+          strategy !== undefined &&
+          flowOf(program)
+            .originsOf(strategy)
+            .every(
+              made =>
+                isCallOf(program, made, DDP_STRATEGY) &&
+                !hasSplat(made) &&
+                !argument(made, 'start_method')
+            );
+        return (
+          NEEDS_SCRIPT.test(name) || (isRecent && (name.startsWith('ddp_spawn') || isPlainObject))
+        );
+      })
+      .map(trainer =>
+        factsOf(program, trainer, isAtLeast(environment, 'lightning', '1.7') !== false)
+      );
+  },
+
+  remedies: [
+    {
+      name: 'ddp-notebook',
+      title: 'Fork the ranks from the kernel',
+      givesUpNothing: true,
+      plan({ trainer, canFork }, incident) {
+        const { program } = incident;
+        if (!trainer || !canFork || platformOf(incident) === 'windows') {
+          return undefined;
+        }
+        return {
+          edits: forkingEdits(program, trainer),
+          effect: 'keeps-results',
+          cost: 'The kernel must not have used CUDA before the ranks start.'
+        };
+      }
+    }
+  ]
+};
+
+function forkingEdits(program: Program, trainer: Node): Edit[] {
+  const strategy = argument(trainer, 'strategy');
+  const [made] = makersOf(program, strategy).filter(call => isCallOf(program, call, DDP_STRATEGY));
+  if (made) {
+    return setArgument(program, made, 'start_method', '"fork"');
+  }
+  const plain = PLAIN_DDP.exec((strategy ? stringOf(program, strategy) : 'auto') ?? '');
+  return plain && strategy === strategyArgument(program, trainer)
+    ? setArgument(program, trainer, 'strategy', `"ddp_notebook${plain[1] ?? ''}"`)
+    : [];
+}
+
+function factsOf(program: Program, trainer: Node | undefined, canFork: boolean): Facts {
+  const strategy = trainer && strategyArgument(program, trainer);
+  const subject = strategy
+    ? `The strategy ${quoted(strategy.text)}`
+    : 'The strategy that Lightning chose';
+  return {
+    cause: `${subject} needs a script from which to start its ranks.`,
+    at: strategy ?? trainer,
+    trainer,
+    canFork,
+    steps: [
+      canFork
+        ? 'For plain DDP on Linux, pass `strategy="ddp_notebook"`. It is no substitute for FSDP or DeepSpeed, which shard the model.'
+        : 'This Lightning has no `ddp_notebook`: upgrade to 1.7 or later, or train on one device.',
+      'Or write the code to a script with `%%writefile`, and run it with `!python`.'
+    ]
+  };
+}

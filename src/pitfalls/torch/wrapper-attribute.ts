@@ -1,0 +1,197 @@
+import { unique } from '../../core/collections';
+import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
+import { said } from '../../core/failure/wording';
+import {
+  DATA_PARALLEL,
+  DDP,
+  modelOrigins,
+  ownClassesOf,
+  partsOfLosses
+} from '../../core/frameworks/torch';
+import { suspects } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { conditionsAround, isGuarded } from '../../core/python/context';
+import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, isDottedName, type Node } from '../../core/python/syntax';
+import { areSame } from '../../core/python/values';
+import { remakesGroup } from './evidence';
+import { isWrapperMember } from './module-members';
+
+// `Module.__getattr__`. PyTorch 1.6 and 1.7 raise a ModuleAttributeError.
+const MESSAGE = /'((?:Distributed)?DataParallel)' object has no attribute '(\w+)'/;
+const UNWRAPPED = /\.module$|^getattr\(.*["']module["']|unwrap_model\(/;
+
+interface Facts extends Diagnosis {
+  /** The look-ups, as in `model.generate`. */
+  accesses: Node[];
+  isDistributed: boolean;
+}
+
+export const wrapperAttribute: Pitfall<Facts> = {
+  id: 'torch-wrapper-attribute',
+  title: "The model's attribute is looked up on its wrapper",
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    '`DataParallel` and `DistributedDataParallel` are modules of their own, which pass on only the forward call. The model, with its other methods and attributes, is their `module`.',
+  links: [report('huggingface/transformers', 16971), report('huggingface/transformers', 18974)],
+  anchors: ["DataParallel' object has no attribute"],
+
+  diagnose(incident) {
+    const { program } = incident;
+    const [, wrapper, name] = said(incident, MESSAGE) ?? [];
+    if (!wrapper || !name) {
+      return undefined;
+    }
+    const named = program.find('attribute').filter(node => nameOf(node) === name);
+    const open = named.filter(node => !UNWRAPPED.test(node.child('object')?.text ?? ''));
+    const candidates = open.filter(
+      node => node.child('object')?.text !== 'self' && !isStored(node)
+    );
+    const [access] = suspects(incident, candidates);
+    if (access && lacksItToo(program, access)) {
+      return undefined;
+    }
+    // The look-ups that would fail next.
+    const others = access
+      ? failingAccesses(program).filter(each =>
+          areSame(program, each.child('object'), access.child('object'))
+        )
+      : [];
+    return {
+      ...factsOf(wrapper, name, access ? unique([access, ...others]) : []),
+      isMended: !access && open.length < named.length && incident.trail.length === 0
+    };
+  },
+
+  check: ({ program }) =>
+    failingAccesses(program)
+      .filter(access => !lacksItToo(program, access))
+      .map(access => {
+        const isDdp = wrappersBehind(program, access).some(call => isCallOf(program, call, DDP));
+        return factsOf(isDdp ? 'DistributedDataParallel' : 'DataParallel', nameOf(access), [
+          access
+        ]);
+      }),
+
+  remedies: [
+    {
+      name: 'unwrap',
+      title: 'Look it up on the model inside',
+      givesUpNothing: true,
+      plan({ accesses, isDistributed }, incident) {
+        const { program } = incident;
+        const trained = isDistributed ? partsOfLosses(program) : [];
+        // A training call that goes round DDP would leave the gradients unaveraged.
+        if (accesses.some(each => each.field === 'function' && trained.includes(each))) {
+          return undefined;
+        }
+        const edits = accesses.flatMap(access => unwrapped(program, access));
+        return {
+          edits,
+          effect: 'keeps-results',
+          restart: remakesGroup(incident, edits),
+          cost: "A method that is called in this way runs on one device, without the wrapper's parallelism."
+        };
+      }
+    }
+  ]
+};
+
+function nameOf(access: Node): string {
+  return access.child('attribute')?.text ?? '';
+}
+
+function isStored(access: Node): boolean {
+  return access.field === 'left' && access.parent?.is('assignment') === true;
+}
+
+/** The wrappers on which an attribute is looked up, if the object can be nothing else. */
+function wrappersBehind(program: Program, access: Node): Node[] {
+  const origins = modelOrigins(program, access.child('object'));
+  const isWrapper = (each: Node): boolean =>
+    isCallOf(program, each, DDP) || isCallOf(program, each, DATA_PARALLEL);
+  return origins.every(isWrapper) ? origins : [];
+}
+
+function failingAccesses(program: Program): Node[] {
+  if (callsOf(program, DDP).length + callsOf(program, DATA_PARALLEL).length === 0) {
+    return [];
+  }
+  const all = program.find('attribute');
+  const isGiven = (access: Node): boolean =>
+    all.some(each => isStored(each) && each.text === access.text);
+  const isTested = (access: Node): boolean =>
+    isGuarded(access) ||
+    access.enclosing('except_clause') !== undefined ||
+    [
+      ...conditionsAround(access),
+      ...access.ancestors().filter(each => each.is('conditional_expression', 'boolean_operator'))
+    ].length > 0;
+  const isPatched = program.calls.some(call => calleeName(call) === 'setattr');
+  return all.filter(
+    access =>
+      !isPatched &&
+      !isWrapperMember(nameOf(access)) &&
+      wrappersBehind(program, access).length > 0 &&
+      !isGiven(access) &&
+      (!isTested(access) || isOnlyAboutProgress(access))
+  );
+}
+
+/** Conditions on the rank, the epoch or the loss say nothing of whether the model is wrapped. */
+function isOnlyAboutProgress(access: Node): boolean {
+  const conditions = conditionsAround(access);
+  return (
+    !isGuarded(access) &&
+    !access.enclosing('except_clause', 'conditional_expression', 'boolean_operator') &&
+    conditions.every(({ text }) =>
+      /^__name__|^[\w.]*rank(?:\(\))? == 0$|epoch|step|loss|best/.test(text)
+    )
+  );
+}
+
+/** Whether the model inside is a plain module of the notebook's, which never mentions the name. */
+function lacksItToo(program: Program, access: Node): boolean {
+  const name = nameOf(access);
+  const classes = wrappersBehind(program, access).flatMap(call =>
+    ownClassesOf(program, argument(call, 'module', 0))
+  );
+  const isPlain = (definition: Node): boolean =>
+    (definition.child('superclasses')?.children ?? []).every(base =>
+      refersTo(program, base, /^torch\.nn\.Module$/)
+    ) && !new RegExp(`\\b${name}\\b|setattr|__getattr__|add_module`).test(definition.text);
+  const isAdded = program.stores.some(store => store.child('left')?.text.endsWith(`.${name}`));
+  return classes.length > 0 && classes.every(isPlain) && !isAdded;
+}
+
+function unwrapped(program: Program, access: Node): Edit[] {
+  const model = access.child('object');
+  if (model && wrappersBehind(program, access).length > 0) {
+    return [insertAt(model.cell, model.end, '.module')];
+  }
+  if (!model || !isDottedName(model)) {
+    throw new UnsafeEdit('the model has no name', access);
+  }
+  // It may be bare in another run, as on one device.
+  return wrap(model, 'getattr(', `, "module", ${model.text})`);
+}
+
+function factsOf(wrapper: string, name: string, accesses: Node[]): Facts {
+  const isDistributed = wrapper !== 'DataParallel';
+  return {
+    cause: `\`${name}\` is looked up on the \`${wrapper}\` around the model, which does not pass it on.`,
+    at: accesses[0],
+    accesses,
+    isDistributed,
+    steps: [
+      `Write \`model.module.${name}\`, or with Accelerate \`accelerator.unwrap_model(model).${name}\`. Give a library the model inside, and not the wrapper.`,
+      ...(isDistributed
+        ? [
+            "If it computes the training loss, call it from the model's `forward` instead: DDP averages gradients only after a call of the wrapper."
+          ]
+        : [])
+    ]
+  };
+}
