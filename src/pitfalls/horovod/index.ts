@@ -2,7 +2,6 @@ import type { Pitfall } from '../../core/pitfall';
 import { allreduceBypassed } from './allreduce-bypassed';
 import { controllerNotBuilt } from './controller-not-built';
 import { extensionNotBuilt } from './extension-not-built';
-import { horovod } from './index';
 import { horovodKeras3 } from './keras-3';
 import { notInitialized } from './not-initialized';
 import { optimizerRefused } from './optimizer-refused';
@@ -15,7 +14,6 @@ export const horovod: Pitfall[] = [
   allreduceBypassed,
   controllerNotBuilt,
   extensionNotBuilt,
-  horovod,
   horovodKeras3,
   notInitialized,
   optimizerRefused,

@@ -1,6 +1,5 @@
 import type { Pitfall } from '../../core/pitfall';
 import { batchNotDivisible } from './batch-not-divisible';
-import { keras } from './index';
 import { multiGpuModelRemoved } from './multi-gpu-model-removed';
 import { multiGpuTooFew } from './multi-gpu-too-few';
 import { multiworkerFit } from './multiworker-fit';
@@ -10,7 +9,6 @@ import { summedGradients } from './summed-gradients';
 
 export const keras: Pitfall[] = [
   batchNotDivisible,
-  keras,
   multiGpuModelRemoved,
   multiGpuTooFew,
   multiworkerFit,

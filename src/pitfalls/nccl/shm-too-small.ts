@@ -11,7 +11,7 @@ const MESSAGES = [
   /NCCL WARN Call to posix_fallocate failed ?: No space left/
 ];
 /** Newer versions add the system's reason. */
-const OTHER_REASON = /(?:bytes|\(size \d+\)), error: (?!No space|Cannot allocate|Success)/;
+const OTHER_REASON = /(?:bytes|\(size \d+\)), error: (?!No space|Cannot allocate|Success)\w/;
 const SWITCH = 'NCCL_SHM_DISABLE';
 
 export const shmTooSmall: Pitfall = {

@@ -1,5 +1,4 @@
 import type { Pitfall } from '../../core/pitfall';
-import { ray } from './index';
 import { lazyModuleCapture } from './lazy-module-capture';
 
-export const ray: Pitfall[] = [ray, lazyModuleCapture];
+export const ray: Pitfall[] = [lazyModuleCapture];

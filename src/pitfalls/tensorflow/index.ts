@@ -8,7 +8,6 @@ import { daisyChainWhileLoop } from './daisy-chain-while-loop';
 import { devicesAlreadyInitialized } from './devices-already-initialized';
 import { emptyReplicaBatch } from './empty-replica-batch';
 import { grpcPortInUse } from './grpc-port-in-use';
-import { tensorflow } from './index';
 import { jitCompile } from './jit-compile';
 import { lossReduction } from './loss-reduction';
 import { mergeCallNested } from './merge-call-nested';
@@ -33,7 +32,6 @@ export const tensorflow: Pitfall[] = [
   devicesAlreadyInitialized,
   emptyReplicaBatch,
   grpcPortInUse,
-  tensorflow,
   jitCompile,
   lossReduction,
   mergeCallNested,
