@@ -81,6 +81,18 @@ describe('torch-process-group-twice', () => {
     expect(fixNames({ notebook })).toEqual(['guard', 'destroy-first']);
   });
 
+  it('never guards a forked rank, which would keep the group of the kernel', () => {
+    const work = `def work(rank):\n    ${ONE}\n    dist.destroy_process_group()\n`;
+    const scene = {
+      notebook: `${DIST}${work}mp.start_processes(work, start_method="fork")`,
+      output
+    };
+    expect(fixNames(scene)).toEqual(['destroy-first']);
+    expect(fixed(scene, 'destroy-first')).toContain(
+      'if dist.is_initialized():\n    dist.destroy_process_group()\nmp.start'
+    );
+  });
+
   it('reports a single call only when asked to', () => {
     expect(tagsOf({ notebook: DIST + ONE })).toEqual([]);
     expect(tagsOf({ notebook: DIST + ONE, enable: ['torch-process-group-twice'] })).toEqual([

@@ -60,6 +60,14 @@ describe('torch-sampler-no-set-epoch', () => {
     );
   });
 
+  it('follows a loader that is read with next', () => {
+    const loop = 'rest = iter(batches)\n    for step in range(9):\n        x, y = next(rest)';
+    const drawn = changed(notebook, 'for step, (x, y) in enumerate(tqdm(batches)):', loop);
+    expect(fixed({ notebook: drawn }, 'set-epoch')).toContain(
+      '.epoch + 1)\n    rest = iter(batches)'
+    );
+  });
+
   it('allows for a run without the sampler', () => {
     const optional = changed(notebook, 'Sampler(rows)', 'Sampler(rows) if many else None');
     expect(fixed({ notebook: optional }, 'set-epoch')).toContain(
@@ -111,6 +119,14 @@ describe('torch-gradients-not-synced', () => {
     expect(fixed({ notebook }, 'call-wrapper')).toBe(changed(notebook, 'net(x)', 'ddp(x)'));
   });
 
+  it('is not misled by a helper that averages a metric', () => {
+    const helper =
+      'def mean(value):\n    copy = value.clone()\n    dist.all_reduce(copy)\n\ndef main';
+    const notebook = changed(bare, 'dist.all_reduce(loss)', 'mean(loss)', 'def main', helper);
+    expect(tagsOf({ notebook })).toEqual(['torch-gradients-not-synced']);
+    expect(tagsOf({ notebook: changed(notebook, 'mean(loss)', 'mean(weight.data)') })).toEqual([]);
+  });
+
   it('has no rewrite for another method', () => {
     expect(fixNames({ notebook: changed(script, 'net(x)', 'net.module.encode(x)') })).toEqual([]);
   });
@@ -126,7 +142,7 @@ describe('torch-gradients-not-synced', () => {
     ['dist.all_reduce(loss)', 'average_gradients()'],
     ['dist.all_reduce(loss)', 'helpers.combine(net)'],
     ['"gloo"', '"gloo", world_size=1'],
-    ['torch.nn.Linear(3, 1)', 'helpers.build()'],
+    ['torch.nn.Linear(3, 1)', 'helpers.build()', '.to(device)', ''],
     ['DistributedSampler(rows)', 'OwnSampler(rows)'],
     ['import torch\n', 'import torch\nfrom torch.distributed.fsdp import fully_shard\n'],
     ...['deepspeed', 'accelerate', 'lightning', 'horovod.torch', 'ray.train.torch'].map(name => [

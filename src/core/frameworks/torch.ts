@@ -111,3 +111,8 @@ export function partsOfLosses(program: Program): Node[] {
     return [...parts, ...wholes, ...flow.originsOf(node)].filter(isDefined);
   });
 }
+
+/** The `model` of `model(x)` and `model.forward(x)`. */
+export function modelCalledBy(call: Node): Node | undefined {
+  return calleeName(call) === 'forward' ? receiverOf(call) : call.child('function');
+}

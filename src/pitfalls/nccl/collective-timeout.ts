@@ -11,7 +11,7 @@ import type { Program } from '../../core/python/program';
 import { calleeName, functionAround, type Node } from '../../core/python/syntax';
 import { stringOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
-import { isOneProcess } from '../torch/gradients-not-synced.innocents';
+import { isOneProcess } from '../torch/evidence';
 
 // `ProcessGroupNCCL.cpp`: the watchdog, a blocking wait, and the line that follows either.
 const MESSAGE = /[Cc]aught collective operation timeout|Timeout at NCCL work: \d+/;

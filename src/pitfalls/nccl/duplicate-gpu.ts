@@ -11,7 +11,7 @@ import type { Program } from '../../core/python/program';
 import { functionAround, type Node, parametersOf, valuesOf } from '../../core/python/syntax';
 import { stringOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
-import { isCertain } from '../torch/evidence';
+import { isCertain, isUnrun } from '../torch/evidence';
 import { hidesGpus, setDeviceCalls, startersOf } from '../torch/rank-devices';
 
 // NCCL's `init.cc`.
@@ -42,12 +42,10 @@ export const duplicateGpu: Pitfall<Facts> = {
     const choices = setDeviceCalls(program);
     const [fixed] = likeliest(incident, choices.filter(isFixed));
     const [init] = choices.length === 0 ? likeliest(incident, groupInits(program)) : [];
-    const isNew = ({ cell, text }: Node): boolean =>
-      program.cells.find(({ id }) => id === cell.id)?.ranSource?.includes(text) === false;
     const ranks = [Number(a), Number(b)].sort((x, y) => x - y);
     return {
       ...factsOf(`Ranks ${listOf(ranks)}`, fixed, init),
-      isMended: !fixed && choices.some(isNew)
+      isMended: !fixed && choices.some(call => isUnrun(program, call))
     };
   },
 

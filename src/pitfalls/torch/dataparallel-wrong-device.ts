@@ -12,7 +12,7 @@ import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { argument, hasSplat, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { numberOf } from '../../core/python/values';
-import { isCertain } from './evidence';
+import { isCertain, isUnrun } from './evidence';
 
 // `DataParallel.forward`, from PyTorch 1.1.
 const MESSAGE =
@@ -45,8 +45,10 @@ export const dataParallelWrongDevice: Pitfall<Facts> = {
     const wrapper = all.find(each => called.includes(each)) ?? agreed(all);
     const last = wrapper && movesOf(program, wrapper).at(-1);
     // Where the line has not changed, a part of the model was made or moved afterwards.
-    const isMended = last !== undefined && literalOf(valuesOf(last)[0]) === device;
-    return { ...factsOf(wrapper, device, found), isMended };
+    if (last && literalOf(valuesOf(last)[0]) === device) {
+      return { ...factsOf(undefined, device, found), at: last, isMended: isUnrun(program, last) };
+    }
+    return factsOf(wrapper, device, found);
   },
 
   check: ({ program }) =>

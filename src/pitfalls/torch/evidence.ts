@@ -1,16 +1,18 @@
 /** What PyTorch's pitfalls ask of the source and of a failure before they speak. */
 
+import { agreed } from '../../core/collections';
 import type { Edit } from '../../core/edits/edit';
 import type { Environment } from '../../core/environment/environment';
 import { passesThrough } from '../../core/failure/failure';
 import { type Command, launchCommands } from '../../core/frameworks/launch-commands';
-import { groupInits } from '../../core/frameworks/torch';
+import { groupInits, groupSettings } from '../../core/frameworks/torch';
 import {
   kernelRoutes,
   type Launch,
   launchesOf,
   topLevelRoutes
 } from '../../core/frameworks/torch-launchers';
+import { settingsOf } from '../../core/frameworks/torch-variables';
 import { onTrail } from '../../core/incident';
 import type { Incident } from '../../core/pitfall';
 import { callsRunBy, conditionsAround, isGuarded } from '../../core/python/context';
@@ -18,6 +20,7 @@ import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import { cellsToRerun } from '../../core/python/rerun';
 import { functionAround, type Node } from '../../core/python/syntax';
+import { constantOf, numberOf } from '../../core/python/values';
 
 const MAIN_GUARD = /^__name__\s*==\s*["']__main__["']$/;
 const BRANCHES = ['conditional_expression', 'boolean_operator', 'except_clause', 'case_clause'];
@@ -110,4 +113,19 @@ export function remakesGroup({ program, failedCell }: Incident, edits: readonly 
     .filter(init => conditionsAround(init).every(({ text }) => !text.includes('is_initialized')))
     .flatMap(init => kernelRoutes(program, init))
     .some(([first]) => first && again.includes(first.cell.id));
+}
+
+/** Whether every group that the code makes has one rank. */
+export function isOneProcess(program: Program): boolean {
+  const sizes = groupInits(program).map(init => {
+    const { size } = groupSettings(init);
+    const set = settingsOf(program, 'WORLD_SIZE').map(value => Number(constantOf(program, value)));
+    return size ? numberOf(program, size) : program.isInteractive(init) ? agreed(set) : undefined;
+  });
+  return agreed(sizes) === 1;
+}
+
+/** Whether a piece of code was written after its cell last ran. */
+export function isUnrun(program: Program, { cell, text }: Node): boolean {
+  return program.cells.find(({ id }) => id === cell.id)?.ranSource?.includes(text) === false;
 }

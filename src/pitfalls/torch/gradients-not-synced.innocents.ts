@@ -1,22 +1,29 @@
 /** The ways in which code without a call of DDP can still be right. */
 
-import { agreed } from '../../core/collections';
+import { reachable } from '../../core/collections';
 import {
   COLLECTIVES,
   DISTRIBUTED_SAMPLER,
   distributedCalls,
   groupInits,
-  groupSettings,
+  modelOrigins,
   ownClassesOf
 } from '../../core/frameworks/torch';
 import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
-import { settingsOf } from '../../core/frameworks/torch-variables';
 import { contextsOf } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, refersTo, usesModule } from '../../core/python/imports';
+import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
+import type { Binding } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
-import { calleeName, decoratorsOf, type Node, valuesOf } from '../../core/python/syntax';
-import { constantOf, numberOf } from '../../core/python/values';
+import {
+  argument,
+  calleeName,
+  decoratorsOf,
+  type Node,
+  parametersOf,
+  receiverOf,
+  valuesOf
+} from '../../core/python/syntax';
 
 const OTHER_PARALLELISM =
   /^torch\.distributed\.(?:_?(?:fsdp|composable|tensor|shard)|pipelin|rpc|autograd|optim|algorithms|nn|device_mesh)/;
@@ -24,34 +31,55 @@ const METRIC = /loss|acc|correct|total|count|metric|score|stat|num_|err/i;
 const KNOWN_MODEL = /^(?:torch\.nn|torchvision\.models|timm|transformers)\./;
 /** What takes a model without wrapping it, or touching its gradients. */
 const HARMLESS = /^(?:print|len|type|isinstance|torch\.|copy\.|wandb\.|torchinfo\.|torchsummary\.)/;
-
-export function isOneProcess(program: Program): boolean {
-  const sizes = groupInits(program).map(init => {
-    const { size } = groupSettings(init);
-    const set = settingsOf(program, 'WORLD_SIZE').map(value => Number(constantOf(program, value)));
-    return size ? numberOf(program, size) : program.isInteractive(init) ? agreed(set) : undefined;
-  });
-  return agreed(sizes) === 1;
-}
+const ONLY_READS = /^(?:valid|eval|test|save|log|print|count|generate)/;
 
 /** Whether the code shards the model, or sends anything between ranks that is not plainly a metric. */
 export function maySyncOtherwise(program: Program): boolean {
   const sent = distributedCalls(program, `${COLLECTIVES}|i?send|i?recv|batch_isend_irecv`).filter(
     call => calleeName(call) !== 'barrier'
   );
-  const isMetric = (call: Node): boolean => METRIC.test(valuesOf(call)[0]?.text ?? '');
   const touchesGradients = program
     .find('attribute')
     .some(node => /^(?:_?grad|register_\w*hook)$/.test(node.child('attribute')?.text ?? ''));
   return (
     usesModule(program, OTHER_PARALLELISM) ||
     callsOf(program, OTHER_PARALLELISM).length > 0 ||
-    !sent.every(isMetric) ||
+    !sent.every(call => sendsMetric(program, call)) ||
     (sent.length > 0 && touchesGradients) ||
     program.calls.some(call =>
       /(?:average|sync|reduce)\w*_(?:grad|param|weight|model)/i.test(calleeName(call))
     )
   );
+}
+
+/** Whether what a collective is given goes by a metric's name, here or where a helper was called. */
+function sendsMetric(program: Program, call: Node): boolean {
+  const forms = reachable(valuesOf(call).slice(0, 1), node => {
+    const isCopy = node.is('call') && /^(?:clone|detach|float|to|cuda)$/.test(calleeName(node));
+    const isMade = isCallOf(program, node, /^torch\.(?:tensor|as_tensor|\w*Tensor)$/);
+    const copied = isCopy ? receiverOf(node) : isMade ? valuesOf(node)[0] : undefined;
+    const passed = node.is('identifier')
+      ? program.bindingsOf(node).flatMap(each => passedFor(program, each))
+      : [];
+    return copied ? [copied] : passed;
+  });
+  return (
+    forms.some(({ text }) => METRIC.test(text)) &&
+    !forms.some(({ text }) => /grad|param|weight/i.test(text))
+  );
+}
+
+/** A name's value as it is written, without following that any further. */
+function passedFor(program: Program, { kind, name, scope, value }: Binding): Node[] {
+  if (kind !== 'parameter' || !scope) {
+    return value ? [value] : [];
+  }
+  const position = parametersOf(scope)
+    .filter(each => each !== 'self')
+    .indexOf(name);
+  return flowOf(program)
+    .callersOf(scope)
+    .flatMap(call => argument(call, name, position) ?? []);
 }
 
 export function isWithoutGradients(program: Program, node: Node): boolean {
@@ -64,9 +92,15 @@ export function isWithoutGradients(program: Program, node: Node): boolean {
 
 /** Whether a call makes a model that no other code can have wrapped. */
 export function isFreshModel(program: Program, made: Node): boolean {
+  const isKnown = ownClassesOf(program, made).length > 0 || isCallOf(program, made, KNOWN_MODEL);
+  // DDP takes a model that is on its device, so code that leaves the move to its caller has not wrapped it.
+  const isMovedHere = methodCalls(program, /^(?:to|cuda)$/).some(call =>
+    modelOrigins(program, receiverOf(call)).includes(made)
+  );
   return (
-    !isCallOf(program, made, /Parallel$/) &&
-    (ownClassesOf(program, made).length > 0 || isCallOf(program, made, KNOWN_MODEL))
+    made.is('call') &&
+    !/parallel|ddp|fsdp|wrap|prepare|dist/i.test(calleeName(made)) &&
+    (isKnown || isMovedHere)
   );
 }
 
@@ -97,6 +131,7 @@ export function isHandedOut(program: Program, isModel: (node: Node) => boolean):
     call =>
       flow.targetsOf(call).length === 0 &&
       !isCallOf(program, call, HARMLESS) &&
+      !ONLY_READS.test(calleeName(call)) &&
       valuesOf(call).some(isModel)
   );
 }

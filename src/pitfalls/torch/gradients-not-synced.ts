@@ -1,18 +1,16 @@
 import { unique } from '../../core/collections';
-import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
-import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
 import {
   DDP,
   groupInits,
+  modelCalledBy,
   modelOrigins,
   partsOfLosses,
   usesRankManager
 } from '../../core/frameworks/torch';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, methodCalls } from '../../core/python/imports';
+import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
   argument,
@@ -22,12 +20,12 @@ import {
   receiverOf,
   valuesOf
 } from '../../core/python/syntax';
-import { areSame } from '../../core/python/values';
 import { quoted } from '../../core/text';
+import { isOneProcess } from './evidence';
+import { nameOfWrapper, wrappingEdits } from './gradients-not-synced.fixes';
 import {
   isFreshModel,
   isHandedOut,
-  isOneProcess,
   isWithoutGradients,
   maySyncOtherwise,
   sharesData
@@ -156,74 +154,4 @@ function neverWrapped(program: Program, calls: Node[]): Facts[] {
     ];
     return [{ cause, at, forwards, steps }];
   });
-}
-
-/** The `model` of `model(x)` and `model.forward(x)`. */
-function modelCalledBy(call: Node): Node | undefined {
-  return calleeName(call) === 'forward' ? receiverOf(call) : call.child('function');
-}
-
-function nameOfWrapper(program: Program, call: Node, wrapper: Node): string {
-  const model = modelCalledBy(call);
-  if (model?.child('attribute')?.text === 'module') {
-    return model.child('object')?.text ?? '';
-  }
-  const name = wrapper.parent?.child('left')?.text ?? '';
-  const bindings = program.bindingsOf(call, name);
-  const isForward =
-    model?.is('identifier') &&
-    bindings.length > 0 &&
-    bindings.every(({ value }) => value === wrapper);
-  if (!isForward) {
-    throw new UnsafeEdit('the wrapper cannot take the place of this call', call);
-  }
-  return name;
-}
-
-/** The model keeps its name, and with it its own methods and the keys of its `state_dict`. */
-function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
-  const [first] = forwards;
-  const model = first && modelCalledBy(first);
-  const places = first ? routesTo(program, first).flatMap(route => route.slice(0, 1)) : [];
-  const place = places
-    .filter(each => blocksAround(each, 'for_statement', 'while_statement').length > 0)
-    .at(-1);
-  const loop = place && blocksAround(place, 'for_statement', 'while_statement').at(-1);
-  if (!model || !place || !loop) {
-    throw new UnsafeEdit('the model is not trained in a loop');
-  }
-  const uses =
-    place === first
-      ? forwards.flatMap(call => modelCalledBy(call) ?? [])
-      : valuesOf(place).filter(each => areSame(program, each, model));
-  const [use] = uses;
-  const isSettled = (each: Node): boolean =>
-    each.is('identifier') &&
-    loop.contains(each) &&
-    program.bindingsOf(each).every(({ node }) => !loop.contains(node));
-  const callee = place === first ? undefined : functionAround(model);
-  const needsBareModel = callee
-    ?.find('attribute')
-    .some(
-      each =>
-        each.child('object')?.text === model.text &&
-        !/^(?:train|eval|parameters|zero_grad|forward)$/.test(each.child('attribute')?.text ?? '')
-    );
-  const isMovedLater = methodCalls(program, /^(?:to|cuda)$/).some(
-    call => areSame(program, receiverOf(call), model) && callsRunBy(program, loop).includes(call)
-  );
-  if (!use || !uses.every(isSettled) || needsBareModel || isMovedLater) {
-    throw new UnsafeEdit('the wrapper cannot take the place of the model', model);
-  }
-  const torch = provideModule(program, 'torch', 'torch', loop);
-  const name = freshName(program, `ddp_${use.text}`);
-  return [
-    ...torch.edits,
-    insertBefore(loop, [
-      `${name} = ${torch.name}.nn.parallel.DistributedDataParallel(${use.text})`
-    ]),
-    ...uses.flatMap(each =>
-      replace(program, each.parent?.is('attribute') ? each.parent : each, name)
-    )
-  ];
 }

@@ -19,6 +19,7 @@ import {
 } from '../../core/frameworks/torch-launchers';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { conditionsAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import { siblingsOf } from '../../core/python/needs';
@@ -64,11 +65,15 @@ export const processGroupMissing: Pitfall<Facts> = {
     const routes = use ? processRoutes(program, use) : [];
     const early = routes.find(route => !hasGroup(program, route));
     const isLocated = use && (incident.trail.length > 0 || usesOf(program).includes(use));
+    const isSure = (init: Node): boolean =>
+      isUnderMainGuard(init) ||
+      conditionsAround(init).every(({ text }) => text.includes('is_initialized'));
     const hasOwn =
-      groupInits(program).length > 0 && distributedCalls(program, 'destroy_\\w+').length === 0;
+      groupInits(program).some(isSure) &&
+      distributedCalls(program, 'destroy_\\w+').every(end => !use || program.precedes(use, end));
     return {
       ...factsOf(program, early ?? [], isLocated ? use : undefined),
-      isMended: hasOwn && routes.length > 0 && !early && incident.program.cells.length > 0
+      isMended: hasOwn && routes.length > 0 && !early
     };
   },
 

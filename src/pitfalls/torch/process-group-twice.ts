@@ -4,7 +4,8 @@ import {
   distributedCalls,
   groupInits,
   groupSettings,
-  provideDistributed
+  provideDistributed,
+  usesRankManager
 } from '../../core/frameworks/torch';
 import {
   kernelRoutes,
@@ -54,7 +55,10 @@ export const processGroupTwice: Pitfall<Facts> = {
       ...inRanks,
       ...suspects(incident, inits).reverse()
     ];
-    const hasKernelGroup = inits.some(each => kernelRoutes(program, each).length > 0);
+    // The cell that made the kernel's group may be gone. A library in the ranks needs another launcher.
+    const hasKernelGroup =
+      inits.some(each => kernelRoutes(program, each).length > 0) ||
+      (inits.length === 1 && launched[0]?.kind === 'bare' && !usesRankManager(program));
     const fork = init && inRanks.includes(init) && hasKernelGroup ? launched[0]?.call : undefined;
     const candidates = init ? [init] : likeliest(incident, inits).slice(-1);
     return {
@@ -132,7 +136,9 @@ export const processGroupTwice: Pitfall<Facts> = {
 function isProtected(program: Program, call: Node): boolean {
   return (
     conditionsAround(call).some(({ text }) => /^not .*is_initialized/.test(text)) ||
-    /destroy_process_group/.test(statementsBefore(program, call).at(-1)?.text ?? '')
+    /^(?:if .*\s+)?[\w.]*destroy_process_group\(\)$/.test(
+      statementsBefore(program, call).at(-1)?.text ?? ''
+    )
   );
 }
 

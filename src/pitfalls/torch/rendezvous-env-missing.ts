@@ -4,17 +4,20 @@ import { variableOf } from '../../core/environment/variables';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
 import { addWords } from '../../core/frameworks/launch-commands';
-import { groupInits, groupSettings, usesRankManager } from '../../core/frameworks/torch';
+import { groupInits, groupSettings } from '../../core/frameworks/torch';
 import { kernelRoutes, launchesOf, rankRoutes } from '../../core/frameworks/torch-launchers';
-import { settingsOf } from '../../core/frameworks/torch-variables';
+import {
+  lookUpsOf,
+  maySetAnyVariable,
+  settingsOf,
+  variablesFor
+} from '../../core/frameworks/torch-variables';
 import { failingCode, likeliest, suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { flowOf } from '../../core/python/flow';
-import { isCallOf, refersTo, usesModule } from '../../core/python/imports';
-import { literalOf } from '../../core/python/literals';
+import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { calleeName, functionAround, hasSplat, type Node } from '../../core/python/syntax';
-import { ingredientsOf, numberOf, stringOf } from '../../core/python/values';
+import { functionAround, type Node } from '../../core/python/syntax';
+import { ingredientsOf, numberOf } from '../../core/python/values';
 import { failedCommands, isCertain } from './evidence';
 
 // `_env_rendezvous_handler` in `distributed/rendezvous.py`.
@@ -53,11 +56,15 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
     const [reader = traced] = likeliest(incident, readers);
     const commands = failedCommands(incident);
     const isLaunched = commands.length > 0 && commands.every(each => each.launcher !== 'python');
-    const first =
-      reader && settingsOf(program, name).find(each => program.inSameModule(each, reader));
-    const isSet = first && (!reader || program.precedes(first, reader) || functionAround(reader));
-    const isInLibrary = !reader && settingsOf(program, name).length > 0;
-    return { ...factsOf(name, reader), at: traced, isMended: isLaunched || !!isSet || isInLibrary };
+    const comesFirst = (setting: Node): boolean =>
+      !reader ||
+      (program.inSameModule(setting, reader) &&
+        (program.precedes(setting, reader) || functionAround(setting) !== functionAround(reader)));
+    return {
+      ...factsOf(name, reader),
+      at: traced,
+      isMended: isLaunched || settingsOf(program, name).some(comesFirst)
+    };
   },
 
   check({ program, environment }) {
@@ -162,42 +169,6 @@ function ownLookUp(incident: Incident): string | undefined {
   const isOtherFramework =
     usesModule(program, /^(?:tensorflow|keras|jax)\b/) && !usesModule(program, /^torch/);
   return isEnvironment && !isOtherFramework ? name : undefined;
-}
-
-function lookUpsOf(program: Program, name: string): Node[] {
-  return program
-    .find('subscript')
-    .filter(node => node.field !== 'left' && literalOf(node.child('subscript')) === name)
-    .filter(node => refersTo(program, node.child('value'), /^os\.environ$/));
-}
-
-/** The variables that a call of `init_process_group` reads, as far as the source tells. */
-function variablesFor(program: Program, init: Node): string[] {
-  const { method, store, rank, size } = groupSettings(init);
-  const isByEnvironment = !method || stringOf(program, method) === 'env://';
-  const isMpi = stringOf(program, groupSettings(init).backend) === 'mpi';
-  if (!init.is('call') || store || !isByEnvironment || isMpi || hasSplat(init)) {
-    return [];
-  }
-  return [...(rank ? [] : ['RANK']), ...(size ? [] : ['WORLD_SIZE']), ...Object.keys(ADDRESS)];
-}
-
-function maySetAnyVariable(program: Program): boolean {
-  const isComputed = (store: Node): boolean =>
-    /^(?:os\.)?environ\[(?!["']\w+["']\])/.test(store.text);
-  return (
-    usesRankManager(program) ||
-    program.stores.some(isComputed) ||
-    program.parsedCells.some(({ root }) =>
-      /environ\.update|dotenv|^%(?:run|set_env) /m.test(root.text)
-    ) ||
-    program.calls.some(
-      call =>
-        /set_?up|env|init_dist/i.test(calleeName(call)) &&
-        flowOf(program).targetsOf(call).length === 0 &&
-        !isCallOf(program, call, /^os\./)
-    )
-  );
 }
 
 /** Whether rank 0 of 1 agrees with all that the notebook says, and misleads no later launcher. */

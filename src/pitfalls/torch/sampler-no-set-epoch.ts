@@ -93,13 +93,17 @@ function setsEpoch(program: Program, sampler: Node): boolean {
   );
 }
 
-/** The expressions for `DataLoader`s that a loop runs over, through `enumerate` and progress bars. */
+/** The expressions for `DataLoader`s that a loop runs over, or draws from with `next`. */
 function loadersOf(program: Program, loop: Node): Node[] {
   const passed = (node: Node): Node[] =>
     makersOf(program, node)
       .filter(call => PASSES_ON.test(calleeName(call)))
       .flatMap(call => valuesOf(call).slice(0, 1));
-  return reachable([loop.child('right') ?? loop], passed).filter(node =>
+  const drawn = loop
+    .find('call')
+    .filter(call => calleeName(call) === 'next' && call.enclosing('for_statement') === loop)
+    .flatMap(call => valuesOf(call).slice(0, 1));
+  return reachable([loop.child('right') ?? loop, ...drawn], passed).filter(node =>
     makersOf(program, node).some(call => isCallOf(program, call, DATA_LOADER))
   );
 }

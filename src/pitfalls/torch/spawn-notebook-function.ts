@@ -2,15 +2,12 @@ import { unique } from '../../core/collections';
 import type { Edit } from '../../core/edits/edit';
 import { replace, setArgument, setValue } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
-import type { Environment } from '../../core/environment/environment';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { definitionsIn } from '../../core/frameworks/shipping';
-import { DATA_LOADER, ownClassesOf } from '../../core/frameworks/torch';
+import { DATA_LOADER } from '../../core/frameworks/torch';
 import { cudaStartsBefore } from '../../core/frameworks/torch-cuda';
 import {
   kernelRoutes,
-  type Launch,
   launchesOf,
   MP_SPAWN,
   START_PROCESSES,
@@ -21,9 +18,14 @@ import { callsOf, isCallOf, usesModule } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, callTaking, definedName, type Node } from '../../core/python/syntax';
-import { numberOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
 import { failedLaunches, isCertain, platformOf, remakesGroup } from './evidence';
+import {
+  failedSpawns,
+  type Spawn,
+  spawningLoaders,
+  spawnOf
+} from './spawn-notebook-function.spawns';
 
 // `pickle`, in the child. Python 3.12 names the importer, and 3.14 has the last wording.
 const NOT_FOUND =
@@ -32,12 +34,6 @@ const NO_ATTRIBUTE = /module '__main__' has no attribute '(\w+)'/;
 // `multiprocessing/spawn.py` and `utils/data/dataloader.py`, in the parent.
 const EXITED = /process \d+ terminated with exit code 1\b/;
 const LOADER_EXITED = /DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly/;
-
-/** A call that starts new interpreters, and what they need of the notebook's own definitions. */
-interface Spawn {
-  call: Node;
-  needed: Node[];
-}
 
 interface Facts extends Diagnosis {
   call?: Node;
@@ -168,58 +164,6 @@ function missingName(incident: Incident): string | undefined {
   const isUnpickling = passesThrough(incident.message.frames, /multiprocessing\/spawn\.py:_main$/);
   return (said(incident, NOT_FOUND) ??
     (isUnpickling ? said(incident, NO_ATTRIBUTE) : undefined))?.[1];
-}
-
-function failedSpawns(incident: Incident): Spawn[] {
-  const { program, message } = incident;
-  // Before 1.7, Lightning spawned where no strategy was named.
-  const hasSpawned = passesThrough(
-    message.frames,
-    /ddp_spawn|launchers\/spawn|multiprocessing\/spawn\.py:(?:spawn|_main)$/
-  );
-  const isByDefault = passesThrough(message.frames, /multiprocessing\/spawn\.py:_main$/);
-  return failedLaunches(incident)
-    .filter(
-      ({ method, kind }) =>
-        method === 'spawn' ||
-        (kind === 'lightning' && hasSpawned) ||
-        (kind === 'bare' && !method && isByDefault)
-    )
-    .map(launch => spawnOf(program, launch))
-    .filter(({ needed }) => needed.length > 0);
-}
-
-function spawnOf(program: Program, { call, definitions }: Launch): Spawn {
-  const passed = argument(call, 'args', 1)?.children ?? [];
-  const needed = [...definitions, ...passed.flatMap(value => ownClassesOf(program, value))];
-  return { call, needed: needed.filter(each => program.isInteractive(each)) };
-}
-
-/** The loaders whose workers are spawned, as they are by default on Windows and macOS. */
-function spawningLoaders(
-  program: Program,
-  platform: Environment['platform'],
-  isKnown: boolean
-): Spawn[] {
-  return callsOf(program, DATA_LOADER).flatMap(call => {
-    const workers = argument(call, 'num_workers', 5);
-    const chosen = argument(call, 'multiprocessing_context') ?? startMethodChoice(program, call);
-    const spawns = chosen
-      ? /spawn|forkserver/.test(chosen.text)
-      : platform === 'windows' || platform === 'macos';
-    const count = numberOf(program, workers);
-    const hasWorkers = isKnown ? workers && count !== 0 : (count ?? 0) > 0;
-    const functions = ['collate_fn', 'worker_init_fn'].flatMap(
-      keyword => argument(call, keyword) ?? []
-    );
-    const needed = [
-      ...ownClassesOf(program, argument(call, 'dataset', 0)),
-      ...functions.flatMap(value => definitionsIn(program, value))
-    ];
-    return hasWorkers && (spawns || isKnown) && needed.length > 0 && program.isInteractive(call)
-      ? [{ call, needed }]
-      : [];
-  });
 }
 
 function forkingLaunch(program: Program, call: Node): Edit[] {

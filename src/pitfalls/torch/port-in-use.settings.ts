@@ -1,0 +1,104 @@
+/** Where a notebook chooses the port on which its ranks meet. */
+
+import type { Span } from '../../core/cell';
+import type { Edit } from '../../core/edits/edit';
+import { setArgument } from '../../core/edits/expressions';
+import {
+  type Command,
+  optionOf,
+  PORT_OPTION,
+  setOption
+} from '../../core/frameworks/launch-commands';
+import { distributedCalls, groupInits, groupSettings } from '../../core/frameworks/torch';
+import { settingsOf } from '../../core/frameworks/torch-variables';
+import type { Incident } from '../../core/pitfall';
+import type { Program } from '../../core/python/program';
+import { argument, calleeName, callTaking, type Node } from '../../core/python/syntax';
+import { constantOf, ingredientsOf } from '../../core/python/values';
+import { failedCommands, failedLaunches } from './evidence';
+
+export const DEFAULT_PORT = 29500;
+
+/** Where a port is chosen, and how to choose another. */
+export interface Setting {
+  at: Span;
+  /** Undefined where it is computed. */
+  port?: number;
+  change(port: number): Edit[];
+  /** Whether a kernel that has run it keeps the old port. */
+  sticks?: boolean;
+}
+
+/** A launcher's own option beats the variable. */
+export function portSettings(incident: Incident): Setting[] {
+  const { program } = incident;
+  const commands = failedCommands(incident).filter(({ launcher }) => launcher !== 'python');
+  const launches = failedLaunches(incident).filter(({ kind }) => kind === 'accelerate');
+  const inCode = [
+    ...settingsOf(program, 'MASTER_PORT'),
+    ...groupInits(program).flatMap(init => groupSettings(init).method ?? []),
+    ...distributedCalls(program, 'TCPStore').flatMap(call => argument(call, 'port', 1) ?? [])
+  ];
+  const isScripted = failedCommands(incident).length > 0;
+  const isRead = (value: Node): boolean =>
+    program.isInteractive(value)
+      ? commands.length + launches.length === 0
+      : isScripted || !!incident.failedCell?.file;
+  return [
+    ...commands.flatMap(byCommand),
+    ...launches.map(({ call }) => byLauncher(program, call)),
+    ...inCode.filter(isRead).flatMap(value => byValue(program, value)),
+    ...(commands.length + launches.length === 0 ? byMagic(program) : [])
+  ];
+}
+
+function byCommand(command: Command): Setting[] {
+  const option = optionOf(command, PORT_OPTION);
+  if (command.options.some(({ text }) => /^--(?:standalone|rdzv[-_]endpoint)/.test(text))) {
+    const endpoint = optionOf(command, /^--rdzv[-_]endpoint$/);
+    return endpoint ? byDigits(endpoint) : [];
+  }
+  const spelling = command.launcher === 'accelerate' ? '--main_process_port' : '--master_port';
+  return [
+    {
+      at: option ?? command,
+      port: option ? Number(option.text) || undefined : DEFAULT_PORT,
+      change: port => [setOption(command, PORT_OPTION, spelling, String(port))]
+    }
+  ];
+}
+
+function byLauncher(program: Program, call: Node): Setting {
+  const value = argument(call, 'use_port', 4);
+  return {
+    at: value ?? call,
+    port: value ? Number(constantOf(program, value)) || undefined : DEFAULT_PORT,
+    change: port => setArgument(program, call, 'use_port', `"${port}"`, 4)
+  };
+}
+
+function byValue(program: Program, value: Node): Setting[] {
+  const sticks =
+    program.isInteractive(value) && calleeName(callTaking(value) ?? value) === 'setdefault';
+  return ingredientsOf(program, value)
+    .filter(part => part.is('string_content', 'integer'))
+    .flatMap(byDigits)
+    .map(setting => ({ ...setting, sticks }));
+}
+
+function byMagic(program: Program): Setting[] {
+  return program.parsedCells.flatMap(({ root: { cell } }) =>
+    [...cell.source.matchAll(/(?<=^%env +MASTER_PORT[= ])\d+/gm)].flatMap(match =>
+      byDigits({ cell, start: match.index, end: match.index + match[0].length })
+    )
+  );
+}
+
+/** A port that is the whole of a span, or its end after a colon. */
+function byDigits({ cell, start, end }: Span): Setting[] {
+  const digits = /(?:^|:)(\d{4,5})$/.exec(cell.source.slice(start, end))?.[1];
+  const at = { cell, start: end - (digits?.length ?? 0), end };
+  return digits
+    ? [{ at, port: Number(digits), change: port => [{ ...at, text: String(port) }] }]
+    : [];
+}

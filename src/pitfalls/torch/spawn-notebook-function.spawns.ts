@@ -1,0 +1,71 @@
+/** The calls that start new interpreters. */
+
+import type { Environment } from '../../core/environment/environment';
+import { passesThrough } from '../../core/failure/failure';
+import { definitionsIn } from '../../core/frameworks/shipping';
+import { DATA_LOADER, ownClassesOf } from '../../core/frameworks/torch';
+import { type Launch, startMethodChoice } from '../../core/frameworks/torch-launchers';
+import type { Incident } from '../../core/pitfall';
+import { callsOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { argument, type Node } from '../../core/python/syntax';
+import { numberOf } from '../../core/python/values';
+import { failedLaunches } from './evidence';
+
+/** A call that starts new interpreters, and what they need of the notebook's own definitions. */
+export interface Spawn {
+  call: Node;
+  needed: Node[];
+}
+
+export function failedSpawns(incident: Incident): Spawn[] {
+  const { program, message } = incident;
+  // Before 1.7, Lightning spawned where no strategy was named.
+  const hasSpawned = passesThrough(
+    message.frames,
+    /ddp_spawn|launchers\/spawn|multiprocessing\/spawn\.py:(?:spawn|_main)$/
+  );
+  const isByDefault = passesThrough(message.frames, /multiprocessing\/spawn\.py:_main$/);
+  return failedLaunches(incident)
+    .filter(
+      ({ method, kind }) =>
+        method === 'spawn' ||
+        (kind === 'lightning' && hasSpawned) ||
+        (kind === 'bare' && !method && isByDefault)
+    )
+    .map(launch => spawnOf(program, launch))
+    .filter(({ needed }) => needed.length > 0);
+}
+
+export function spawnOf(program: Program, { call, definitions }: Launch): Spawn {
+  const passed = argument(call, 'args', 1)?.children ?? [];
+  const needed = [...definitions, ...passed.flatMap(value => ownClassesOf(program, value))];
+  return { call, needed: needed.filter(each => program.isInteractive(each)) };
+}
+
+/** The loaders whose workers are spawned, as they are by default on Windows and macOS. */
+export function spawningLoaders(
+  program: Program,
+  platform: Environment['platform'],
+  isKnown: boolean
+): Spawn[] {
+  return callsOf(program, DATA_LOADER).flatMap(call => {
+    const workers = argument(call, 'num_workers', 5);
+    const chosen = argument(call, 'multiprocessing_context') ?? startMethodChoice(program, call);
+    const spawns = chosen
+      ? /spawn|forkserver/.test(chosen.text)
+      : platform === 'windows' || platform === 'macos';
+    const count = numberOf(program, workers);
+    const hasWorkers = isKnown ? workers && count !== 0 : (count ?? 0) > 0;
+    const functions = ['collate_fn', 'worker_init_fn'].flatMap(
+      keyword => argument(call, keyword) ?? []
+    );
+    const needed = [
+      ...ownClassesOf(program, argument(call, 'dataset', 0)),
+      ...functions.flatMap(value => definitionsIn(program, value))
+    ];
+    return hasWorkers && (spawns || isKnown) && needed.length > 0 && program.isInteractive(call)
+      ? [{ call, needed }]
+      : [];
+  });
+}
