@@ -143,6 +143,7 @@ describe('torch-cuda-before-fork', () => {
   it.each([
     after('device = torch.device("cuda")\ntorch.cuda.device_count()'),
     after('def load():\n    return Net().cuda()'),
+    after('net.cuda()\n---\n# Restart the kernel here.'),
     `${after('pass')}\nnet.cuda()`,
     after('net.cuda()').replace('=2', '=1')
   ])('passes %j', notebook => expect(tagsOf({ notebook })).toEqual([]));

@@ -127,6 +127,17 @@ describe('torch-gradients-not-synced', () => {
     expect(tagsOf({ notebook: changed(notebook, 'mean(loss)', 'mean(weight.data)') })).toEqual([]);
   });
 
+  it('counts a function that both trains and evaluates as training', () => {
+    const both = changed(bare, 'print(model(held_out))', 'train(model, held_out, optimizer)');
+    expect(tagsOf({ notebook: both })).toEqual(['torch-gradients-not-synced']);
+  });
+
+  it('does not hand the wrapper to code that saves the model', () => {
+    expect(
+      fixNames({ notebook: changed(bare, 'net.train()', 'torch.save(net.state_dict(), path)') })
+    ).toEqual([]);
+  });
+
   it('has no rewrite for another method', () => {
     expect(fixNames({ notebook: changed(script, 'net(x)', 'net.module.encode(x)') })).toEqual([]);
   });

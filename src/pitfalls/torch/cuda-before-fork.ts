@@ -96,7 +96,12 @@ export const cudaBeforeFork: Pitfall<Facts> = {
           isCertain(program, route)
         );
         // Tutorials show the slow way first, and then tell their reader to restart.
-        const isRestarted = program.cells.some(({ source }) => /restart/i.test(source));
+        const [from, to] = [starts.at(-1)?.[0], launch.call].map(node =>
+          program.cells.findIndex(({ id }) => id === node?.cell.id)
+        );
+        const isRestarted = program.cells
+          .slice(from, (to ?? 0) + 1)
+          .some(({ source }) => /restart/i.test(source));
         return starts.length > 0 && !isRestarted ? [factsOf(program, launch, starts)] : [];
       });
   },

@@ -5,10 +5,13 @@ import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
 import { modelCalledBy } from '../../core/frameworks/torch';
 import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
+import { flowOf } from '../../core/python/flow';
 import { methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { functionAround, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+import { type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
+
+const SAME_ON_WRAPPER = /^(?:train|eval|parameters|zero_grad|forward)$/;
 
 export function nameOfWrapper(program: Program, call: Node, wrapper: Node): string {
   const model = modelCalledBy(call);
@@ -48,14 +51,14 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
     each.is('identifier') &&
     loop.contains(each) &&
     program.bindingsOf(each).every(({ node }) => !loop.contains(node));
-  const callee = place === first ? undefined : functionAround(model);
-  const needsBareModel = callee
-    ?.find('attribute')
-    .some(
-      each =>
-        each.child('object')?.text === model.text &&
-        !/^(?:train|eval|parameters|zero_grad|forward)$/.test(each.child('attribute')?.text ?? '')
-    );
+  const callees =
+    place === first
+      ? []
+      : callsRunBy(program, place).flatMap(call => flowOf(program).targetsOf(call));
+  const needsBareModel = callees
+    .flatMap(callee => callee.find('attribute'))
+    .filter(access => areSame(program, access.child('object'), model))
+    .some(access => !SAME_ON_WRAPPER.test(access.child('attribute')?.text ?? ''));
   const isMovedLater = methodCalls(program, /^(?:to|cuda)$/).some(
     call => areSame(program, receiverOf(call), model) && callsRunBy(program, loop).includes(call)
   );

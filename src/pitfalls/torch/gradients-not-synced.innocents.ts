@@ -10,7 +10,7 @@ import {
   ownClassesOf
 } from '../../core/frameworks/torch';
 import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
-import { contextsOf } from '../../core/python/context';
+import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
 import type { Binding } from '../../core/python/names';
@@ -19,6 +19,7 @@ import {
   argument,
   calleeName,
   decoratorsOf,
+  functionAround,
   type Node,
   parametersOf,
   receiverOf,
@@ -82,11 +83,16 @@ function passedFor(program: Program, { kind, name, scope, value }: Binding): Nod
     .flatMap(call => argument(call, name, position) ?? []);
 }
 
+/** Whether every way to a node leads through `no_grad`. A helper may serve training too. */
 export function isWithoutGradients(program: Program, node: Node): boolean {
-  const isOff = ({ text }: Node): boolean => /no_grad|inference_mode/.test(text);
-  return (
-    contextsOf(program, node).some(({ manager }) => isOff(manager)) ||
-    node.ancestors().some(each => each.is('function_definition') && decoratorsOf(each).some(isOff))
+  const says = (text = ''): boolean => /no_grad|inference_mode/.test(text);
+  const isOff = (place: Node): boolean =>
+    blocksAround(place, 'with_statement').some(({ children }) => says(children[0]?.text)) ||
+    decoratorsOf(functionAround(place) ?? place).some(({ text }) => says(text));
+  const callersOf = (place: Node): readonly Node[] =>
+    flowOf(program).callersOf(functionAround(place) ?? place);
+  return reachable([node], place => (isOff(place) ? [] : callersOf(place))).every(
+    place => isOff(place) || callersOf(place).length > 0
   );
 }
 

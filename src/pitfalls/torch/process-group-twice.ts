@@ -21,7 +21,7 @@ import type { Node } from '../../core/python/syntax';
 import { numberOf, stringOf } from '../../core/python/values';
 import { callsBefore, failedLaunches, isCertain } from './evidence';
 
-// `init_process_group` in `distributed_c10d.py`: a RuntimeError up to 2.1, and a ValueError since.
+// `init_process_group` in `distributed_c10d.py`: a ValueError, and in older versions a RuntimeError.
 const MESSAGE = /trying to initialize the default process group twice/;
 
 interface Facts extends Diagnosis {

@@ -27,7 +27,7 @@ import {
   spawnOf
 } from './spawn-notebook-function.spawns';
 
-// `pickle`, in the child. Python 3.12 names the importer, and 3.14 has the last wording.
+// `pickle`, in the child. Newer Pythons name the importer, or let `getattr` raise its own error.
 const NOT_FOUND =
   /Can't get attribute '([\w.]+)' on <module '__main__' \((?:built-in|<class '_frozen_importlib\.BuiltinImporter'>)\)>/;
 const NO_ATTRIBUTE = /module '__main__' has no attribute '(\w+)'/;

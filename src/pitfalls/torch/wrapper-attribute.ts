@@ -18,7 +18,7 @@ import { areSame } from '../../core/python/values';
 import { remakesGroup } from './evidence';
 import { isWrapperMember } from './module-members';
 
-// `Module.__getattr__`. PyTorch 1.6 and 1.7 raise a ModuleAttributeError.
+// `Module.__getattr__`. The releases of late 2020 raise a ModuleAttributeError.
 const MESSAGE = /'((?:Distributed)?DataParallel)' object has no attribute '(\w+)'/;
 const UNWRAPPED = /\.module$|^getattr\(.*["']module["']|unwrap_model\(/;
 
@@ -122,13 +122,6 @@ function failingAccesses(program: Program): Node[] {
   const all = program.find('attribute');
   const isGiven = (access: Node): boolean =>
     all.some(each => isStored(each) && each.text === access.text);
-  const isTested = (access: Node): boolean =>
-    isGuarded(access) ||
-    access.enclosing('except_clause') !== undefined ||
-    [
-      ...conditionsAround(access),
-      ...access.ancestors().filter(each => each.is('conditional_expression', 'boolean_operator'))
-    ].length > 0;
   const isPatched = program.calls.some(call => calleeName(call) === 'setattr');
   return all.filter(
     access =>
@@ -136,12 +129,12 @@ function failingAccesses(program: Program): Node[] {
       !isWrapperMember(nameOf(access)) &&
       wrappersBehind(program, access).length > 0 &&
       !isGiven(access) &&
-      (!isTested(access) || isOnlyAboutProgress(access))
+      isUntested(access)
   );
 }
 
-/** Conditions on the rank, the epoch or the loss say nothing of whether the model is wrapped. */
-function isOnlyAboutProgress(access: Node): boolean {
+/** Whether nothing asks first if the model is wrapped. A condition on the rank or the epoch does not. */
+function isUntested(access: Node): boolean {
   const conditions = conditionsAround(access);
   return (
     !isGuarded(access) &&
