@@ -1,0 +1,143 @@
+/** The ways in which code without a call of DDP can still be right. */
+
+import { reachable } from '../../core/collections';
+import {
+  COLLECTIVES,
+  DISTRIBUTED_SAMPLER,
+  distributedCalls,
+  groupInits,
+  modelOrigins,
+  ownClassesOf
+} from '../../core/frameworks/torch';
+import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
+import { blocksAround } from '../../core/python/context';
+import { flowOf } from '../../core/python/flow';
+import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
+import type { Binding } from '../../core/python/names';
+import type { Program } from '../../core/python/program';
+import {
+  argument,
+  calleeName,
+  decoratorsOf,
+  functionAround,
+  type Node,
+  parametersOf,
+  receiverOf,
+  valuesOf
+} from '../../core/python/syntax';
+
+const OTHER_PARALLELISM =
+  /^torch\.distributed\.(?:_?(?:fsdp|composable|tensor|shard)|pipelin|rpc|autograd|optim|algorithms|nn|device_mesh)/;
+const METRIC = /loss|acc|correct|total|count|metric|score|stat|num_|err/i;
+const KNOWN_MODEL = /^(?:torch\.nn|torchvision\.models|timm|transformers)\./;
+/** What takes a model without wrapping it, or touching its gradients. */
+const HARMLESS = /^(?:print|len|type|isinstance|torch\.|copy\.|wandb\.|torchinfo\.|torchsummary\.)/;
+const ONLY_READS = /^(?:valid|eval|test|save|log|print|count|generate)/;
+
+/** Whether the code shards the model, or sends anything between ranks that is not plainly a metric. */
+export function maySyncOtherwise(program: Program): boolean {
+  const sent = distributedCalls(program, `${COLLECTIVES}|i?send|i?recv|batch_isend_irecv`).filter(
+    call => calleeName(call) !== 'barrier'
+  );
+  const touchesGradients = program
+    .find('attribute')
+    .some(node => /^(?:_?grad|register_\w*hook)$/.test(node.child('attribute')?.text ?? ''));
+  return (
+    usesModule(program, OTHER_PARALLELISM) ||
+    callsOf(program, OTHER_PARALLELISM).length > 0 ||
+    !sent.every(call => sendsMetric(program, call)) ||
+    (sent.length > 0 && touchesGradients) ||
+    program.calls.some(call =>
+      /(?:average|sync|reduce)\w*_(?:grad|param|weight|model)/i.test(calleeName(call))
+    )
+  );
+}
+
+/** Whether what a collective is given goes by a metric's name, here or where a helper was called. */
+function sendsMetric(program: Program, call: Node): boolean {
+  const forms = reachable(valuesOf(call).slice(0, 1), node => {
+    const isCopy = node.is('call') && /^(?:clone|detach|float|to|cuda)$/.test(calleeName(node));
+    const isMade = isCallOf(program, node, /^torch\.(?:tensor|as_tensor|\w*Tensor)$/);
+    const copied = isCopy ? receiverOf(node) : isMade ? valuesOf(node)[0] : undefined;
+    const passed = node.is('identifier')
+      ? program.bindingsOf(node).flatMap(each => passedFor(program, each))
+      : [];
+    return copied ? [copied] : passed;
+  });
+  return (
+    forms.some(({ text }) => METRIC.test(text)) &&
+    !forms.some(({ text }) => /grad|param|weight/i.test(text))
+  );
+}
+
+/** A name's value as it is written, without following that any further. */
+function passedFor(program: Program, { kind, name, scope, value }: Binding): Node[] {
+  if (kind !== 'parameter' || !scope) {
+    return value ? [value] : [];
+  }
+  const position = parametersOf(scope)
+    .filter(each => each !== 'self')
+    .indexOf(name);
+  return flowOf(program)
+    .callersOf(scope)
+    .flatMap(call => argument(call, name, position) ?? []);
+}
+
+/** Whether every way to a node leads through `no_grad`. A helper may serve training too. */
+export function isWithoutGradients(program: Program, node: Node): boolean {
+  const says = (text = ''): boolean => /no_grad|inference_mode/.test(text);
+  const isOff = (place: Node): boolean =>
+    blocksAround(place, 'with_statement').some(({ children }) => says(children[0]?.text)) ||
+    decoratorsOf(functionAround(place) ?? place).some(({ text }) => says(text));
+  const callersOf = (place: Node): readonly Node[] =>
+    flowOf(program).callersOf(functionAround(place) ?? place);
+  return reachable([node], place => (isOff(place) ? [] : callersOf(place))).every(
+    place => isOff(place) || callersOf(place).length > 0
+  );
+}
+
+/** Whether a call makes a model that no other code can have wrapped. */
+export function isFreshModel(program: Program, made: Node): boolean {
+  const isKnown = ownClassesOf(program, made).length > 0 || isCallOf(program, made, KNOWN_MODEL);
+  // DDP takes a model that is on its device, so code that leaves the move to its caller has not wrapped it.
+  const isMovedHere = methodCalls(program, /^(?:to|cuda)$/).some(call =>
+    modelOrigins(program, receiverOf(call)).includes(made)
+  );
+  return (
+    made.is('call') &&
+    !/parallel|ddp|fsdp|wrap|prepare|dist/i.test(calleeName(made)) &&
+    (isKnown || isMovedHere)
+  );
+}
+
+/** Whether a node's module makes a group and deals its data out by rank, and names no wrapper. */
+export function sharesData(program: Program, node: Node): boolean {
+  const isOwn = (each: Node): boolean => program.inSameModule(each, node);
+  const isInRanks = (init: Node): boolean =>
+    isOwn(init) &&
+    (!program.isInteractive(node) ||
+      runsUnderLauncher(program, node) === runsUnderLauncher(program, init));
+  const isDealt =
+    callsOf(program, DISTRIBUTED_SAMPLER).some(isOwn) ||
+    program.find('slice').some(slice => isOwn(slice) && /rank.*::/.test(slice.text));
+  const namesWrapper = program.reads.some(
+    read =>
+      isOwn(read) &&
+      [read, read.enclosing('call')?.child('function')].some(each =>
+        refersTo(program, each, /DataParallel|DDP$/)
+      )
+  );
+  return groupInits(program).some(isInRanks) && isDealt && !namesWrapper;
+}
+
+/** Whether a model is passed to code that the source does not show. */
+export function isHandedOut(program: Program, isModel: (node: Node) => boolean): boolean {
+  const flow = flowOf(program);
+  return program.calls.some(
+    call =>
+      flow.targetsOf(call).length === 0 &&
+      !isCallOf(program, call, HARMLESS) &&
+      !ONLY_READS.test(calleeName(call)) &&
+      valuesOf(call).some(isModel)
+  );
+}
