@@ -67,6 +67,13 @@ test.describe('before a run', () => {
   });
 });
 
+test("a project's `pyproject.toml` ignores a pitfall", async ({ notebook, page }) => {
+  const settings = '[tool.pitstop]\nignore = ["tf-unseeded-shuffle"]\n';
+  await page.contents.uploadContent(settings, 'text', `${notebook.folder}/pyproject.toml`);
+  await notebook.open([IMPORTS, SHUFFLE], 'no kernel');
+  await expect(notebook.underlines(2)).toHaveText(['hvd.size()']);
+});
+
 test('the sidebar lists the findings, and applies the automatic fixes as one step', async ({
   notebook,
   page

@@ -6,6 +6,7 @@ import {
 } from '@jupyterlab/apputils';
 import { isCodeCellModel } from '@jupyterlab/cells';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import type { Contents } from '@jupyterlab/services';
 import type { ITranslator } from '@jupyterlab/translation';
 import { linesNearest, type Location } from '../core/cell';
 import type { Finding, Fix } from '../core/finding';
@@ -16,6 +17,7 @@ import type { Watcher } from './watcher';
 import type { Mark } from './worker/analysis';
 
 export interface Services {
+ contents: Contents.IManager;
   sessionDialogs?: ISessionContextDialogs;
   translator: ITranslator;
   openPlanner(strategy: string): void;

@@ -66,7 +66,7 @@ export class Pitstop {
     }
     const watcher =
       this._watchers.get(panel.context) ??
-      new Watcher(new Subject(panel.context, this._preferences));
+      new Watcher(new Subject(panel.context, this._preferences, this._services.contents));
     this._watchers.set(panel.context, watcher);
     const actions = new Actions(panel, watcher, this._services);
     const trans = this._services.translator.load('jupyterlab_pitstop');

@@ -1,8 +1,10 @@
 import { isCodeCellModel } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { Contents } from '@jupyterlab/services';
 import type { Remote } from 'comlink';
 import { KernelProbe } from './kernel-probe';
 import type { Preferences } from './preferences';
+import { Project } from './project';
 import { Runs } from './runs';
 import type { Analysis, Snapshot } from './worker/analysis';
 
@@ -10,12 +12,15 @@ import type { Analysis, Snapshot } from './worker/analysis';
 export class Subject {
   constructor(
     readonly context: NotebookPanel['context'],
-    readonly preferences: Preferences
+    readonly preferences: Preferences,
+ contents: Contents.IManager
   ) {
+ this.project = new Project(contents, () => context.path);
     this.runs = new Runs(context.model, context.sessionContext);
     this.probe = new KernelProbe(context.sessionContext);
   }
 
+    readonly project: Project;
   readonly runs: Runs;
   readonly probe: KernelProbe;
 
@@ -40,7 +45,7 @@ export class Subject {
         ranSource: this.runs.ranSource(cell.id)
       };
     });
-    return { cells, environment: this.probe.environment, policy: { ignore, enable } };
+    return { cells, environment: this.probe.environment, policy: { ignore, enable }, pyproject: this.project.text };
   }
 
   /** The notebook's part of the worker, which is started when it is first asked for. */
@@ -55,7 +60,8 @@ export class Subject {
 
   dispose(): void {
     this._isDisposed = true;
-    this.runs.dispose();
+    this.project.dispose();
+ this.runs.dispose();
     this.probe.dispose();
     void this._analysis?.then(async each => (await import('./worker/client')).closeAnalysis(each));
   }

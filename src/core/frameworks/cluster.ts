@@ -2,6 +2,7 @@
 
 import { unique } from '../collections';
 import { flowOf, itemOf } from '../python/flow';
+import { methodCalls } from '../python/imports';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
@@ -12,6 +13,16 @@ export interface Cluster {
   /** The `type` and `index` of this task. */
   type?: Node;
   index?: Node;
+}
+
+/** Whether the notebook's own code has set `TF_CONFIG` above a node, and has not taken it away again. */
+export function isConfiguredAt(program: Program, node: Node): boolean {
+  const removals = [...program.find('delete_statement'), ...methodCalls(program, /^pop$/)].filter(({ text }) => text.includes('TF_CONFIG'));
+  const last = program
+    .inOrder([...storesTo(program, 'TF_CONFIG'), ...removals])
+    .filter(each => program.inSameModule(each, node) && program.precedes(each, node))
+    .at(-1);
+  return last?.is('assignment') === true;
 }
 
 export function clustersOf(program: Program): Cluster[] {

@@ -1,11 +1,10 @@
 /** What the source tells about Horovod. */
 
 import { type Provided, provideModule } from '../edits/statements';
-import { callsRunBy, conditionsAround, routesTo } from '../python/context';
+import { conditionsAround, isReached, routesTo } from '../python/context';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
-import { statementsBefore } from '../python/needs';
 import type { Program } from '../python/program';
-import { outermostStatement, receiverOf, type Node } from '../python/syntax';
+import { functionAround, outermostStatement, receiverOf, type Node } from '../python/syntax';
 import { ingredientsOf, makersOf } from '../python/values';
 import { fitCalls } from './keras';
 import { optimizerSteps } from './steps';
@@ -32,22 +31,22 @@ export function rankTestAround(program: Program, node: Node): Node | undefined {
 /** The calls that train, in a program that has called `hvd.init()`. */
 export function horovodSteps(program: Program): Node[] {
   const inits = horovodCalls(program, 'init');
+  const isOptimizer = (node: Node | undefined): boolean =>
+    node?.child('attribute')?.text === 'optimizer' ||
+    makersOf(program, node).some(maker => isCallOf(program, maker, /^torch\.optim\.[A-Z]|\.DistributedOptimizer$/));
   const torchSteps = usesModule(program, /^horovod\.torch/)
-    ? methodCalls(program, /^step$/).filter(call =>
-        makersOf(program, receiverOf(call)).some(maker =>
-          isCallOf(program, maker, /^torch\.optim\.[A-Z]|\.DistributedOptimizer$/)
-        )
-      )
+    ? methodCalls(program, /^step$/).filter(call => isOptimizer(receiverOf(call)))
     : [];
-  const isAfterInit = (step: Node): boolean =>
-    routesTo(program, step)
-      .flat()
-      .some(place =>
-        statementsBefore(program, place).some(each =>
-          callsRunBy(program, each).some(call => inits.includes(call))
-        )
-      );
-  return [...fitCalls(program), ...optimizerSteps(program), ...torchSteps].filter(isAfterInit);
+  // A notebook may first train alone, and a function that is sent to workers trains by itself.
+  const follows = (step: Node, init: Node): boolean => {
+    const owner = functionAround(init);
+    const trainsItself = owner !== undefined && steps.some(each => owner.contains(each));
+    const starts = routesTo(program, step).flatMap(([first]) => first ?? []);
+    const isEarlier = starts.some(start => !functionAround(start)) && starts.every(start => program.precedes(start, init));
+    return program.inSameModule(init, step) && (trainsItself ? starts.some(start => owner.contains(start)) : !isEarlier);
+  };
+  const steps = [...fitCalls(program), ...optimizerSteps(program), ...torchSteps];
+  return steps.filter(step => inits.some(init => follows(step, init)));
 }
 
 /** A name for one of Horovod's modules. That for Keras has a twin for Keras on its own. */

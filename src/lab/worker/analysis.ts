@@ -20,13 +20,17 @@ import { diagnoseRehearsal } from '../../planner/convert/rehearsal-report';
 import { type Rehearsal, rehearse } from '../../planner/convert/rehearse';
 import { rank, type Ranking, type Remark, type Request } from '../../planner/plan';
 import { type Overrides, withOverrides } from './overrides';
+import { withProject } from './policy';
 import { loadParser } from './wasm';
 
 /** A notebook's code, what its kernel has said of itself, and what the user has decided. */
 export interface Snapshot {
   cells: Cell[];
   environment: object;
-  policy: Policy;
+    policy: Policy;
+  /** The text of the project's `pyproject.toml`. */
+  pyproject?: string;
+
   overrides?: Overrides;
 }
 
@@ -83,7 +87,7 @@ export class Analysis {
   async check(snapshot: Snapshot): Promise<Mark[]> {
     const program = this._parse(snapshot.cells, await loadParser());
     const subject = { program, environment: environmentOf(snapshot) };
-    return check(subject, snapshot.policy, catalog, onFault).map(hit => ({
+    return check(subject, policyOf(snapshot), catalog, onFault).map(hit => ({
       ...hit,
       ignore: commentFor(program, hit)
     }));
@@ -104,7 +108,7 @@ export class Analysis {
           const given = { failure, program, environment, failedCell };
           return failure.length > 0 ? diagnose(given, catalogFor(snapshot), onFault).findings : [];
         });
-        return [...seen, ...check({ program, environment }, snapshot.policy, catalog, onFault)];
+        return [...seen, ...check({ program, environment }, policyOf(snapshot), catalog, onFault)];
       },
       ({ fixes }) => fixes.find(fix => fix.automatic)
     );
@@ -159,7 +163,12 @@ function environmentOf({ environment }: Snapshot): Environment {
   }
 }
 
-function catalogFor({ policy }: Snapshot): Catalog {
+function policyOf({ policy, pyproject }: Snapshot): Policy {
+ return withProject(policy, pyproject);
+}
+
+function catalogFor(snapshot: Snapshot): Catalog {
+ const policy = policyOf(snapshot);
   return { ...catalog, pitfalls: catalog.pitfalls.filter(({ id }) => !policy.ignore.includes(id)) };
 }
 

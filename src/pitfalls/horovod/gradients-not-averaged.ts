@@ -1,7 +1,8 @@
+import { unique } from '../../core/collections';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
-import { dependsOnRank, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
+import { dependsOnRank, horovodCalls, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
@@ -24,14 +25,20 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
     'Otherwise each rank trains its own model on its own part of the data, and nothing is printed.',
 
   check({ program, environment }) {
-    const named = (name: RegExp): boolean =>
-      program.reads.some(read => name.test(read.parent?.child('attribute')?.text ?? read.text));
+    if (horovodCalls(program, 'init').length === 0) {
+      return [];
+    }
+    const names = unique(program.find('identifier').map(({ text }) => text));
+    const named = (name: RegExp): boolean => names.some(each => name.test(each));
     const isOneModel =
-      named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+)$/) ||
-      methodCalls(program, /^shard$/).some(call =>
-        valuesOf(call).some(value => dependsOnRank(program, value))
-      );
-    if (!isOneModel || named(/DistributedGradientTape|allreduce|^load_model$/)) {
+      named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+|elastic)$/) ||
+      methodCalls(program, /^shard$/).some(call => valuesOf(call).some(value => dependsOnRank(program, value)));
+    // Averaging the weights or their gradients by hand is fine; averaging a metric is not enough.
+    const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(call =>
+      ingredientsOf(program, call).some(({ text }) => /grad|param|variables|weights/i.test(text) && !text.includes('(')) ||
+      /grad|param|variables|weights/i.test(call.enclosing('for_statement', 'list_comprehension')?.text.split('\n', 1)[0] ?? '')
+    );
+    if (!isOneModel || isByHand || named(/DistributedGradientTape/) ) {
       return [];
     }
     const hasOptimizer = named(/DistributedOptimizer/);
@@ -87,8 +94,7 @@ function optimizerOf(program: Program, step: Node): Node | undefined {
       flowOf(program)
         .originsOf(node)
         .every(
-          origin =>
-            origin.is('string') || isCallOf(program, origin, /^(?:keras|tensorflow)\.optimizers\./)
+          origin => origin.is('string') || isCallOf(program, origin, /^(?:keras|tensorflow)\.(?:optimizers\.|train\.\w+Optimizer$)/)
         )
     );
 }
@@ -100,8 +106,7 @@ function tapeOf(program: Program, step: Node): Node | undefined {
     .flatMap(call => receiverOf(call) ?? [])
     .find(
       tape =>
-        tape.is('identifier') &&
-        program.bindingsOf(tape).every(({ node }) => node.enclosing('with_item'))
+        flowOf(program).originsOf(tape).every(origin => origin.is('identifier') && program.bindingsOf(origin).some(({ node }) => node.enclosing('with_item')))
     );
 }
 

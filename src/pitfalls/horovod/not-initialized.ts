@@ -4,6 +4,7 @@ import { horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { callsRunBy, conditionsAround, isGuarded, routesTo } from '../../core/python/context';
+import { flowOf } from '../../core/python/flow';
 import { apisOf, isCallOf } from '../../core/python/imports';
 import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
@@ -39,7 +40,7 @@ export const notInitialized: Pitfall<Facts> = {
   check: ({ program }) =>
     earlyUses(program)
       .filter(route =>
-        route.every(place => !isGuarded(place) && conditionsAround(place).length === 0)
+        route.every(place => !isGuarded(place) && conditionsAround(place).every(({ text }) => text.startsWith('__name__')))
       )
       .filter(
         ([first]) =>
@@ -91,7 +92,9 @@ function earlyUses(program: Program): Node[][] {
     .flatMap(use => routesTo(program, use))
     .filter(([first]) => {
       const owner = first && functionAround(first);
-      return !owner || shipped.includes(owner);
+      // A function that calls `init` itself is where its process starts.
+      const isEntry = (each: Node): boolean => flowOf(program).callersOf(each).length === 0 && inits.some(init => functionAround(init) === each);
+      return !owner || shipped.includes(owner) || isEntry(owner);
     })
     .filter(route => !route.some(isReady));
 }

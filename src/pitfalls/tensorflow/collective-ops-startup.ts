@@ -1,10 +1,10 @@
 import { said } from '../../core/failure/wording';
+import { isConfiguredAt } from '../../core/frameworks/cluster';
 import { firstOpBefore } from '../../core/frameworks/runtime';
 import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';
 import { type Pitfall, report } from '../../core/pitfall';
-import { argument } from '../../core/python/syntax';
-import { storesTo } from '../../core/python/values';
+import { valuesOf } from '../../core/python/syntax';
 import { lateSetUp, moveFirst, type StartFacts } from './startup.fixes';
 
 // `configure_collective_ops` in `eager/context.py`, from TensorFlow 2.0 on.
@@ -29,17 +29,11 @@ export const collectiveOpsStartup: Pitfall<StartFacts> = {
     return said(incident, MESSAGE) && lateSetUp(incident.program, calls, 'the strategy is made');
   },
 
-  // Without a cluster the strategy has one replica, and starts nothing.
+  // Without a cluster the strategy has one replica, and starts nothing. A script's launcher gives it one.
   check: ({ program }) =>
     multiWorkerStrategies(program)
-      .slice(0, 1)
+      .filter((call, index, all) => !all.slice(0, index).some(other => program.inSameModule(other, call)))
+      .filter(call => !program.isInteractive(call) || valuesOf(call).some(({ text }) => /resolver/i.test(text)) || isConfiguredAt(program, call))
       .filter(call => firstOpBefore(program, call))
-      .filter(
-        call =>
-          argument(call, 'cluster_resolver') ??
-          storesTo(program, 'TF_CONFIG').some(
-            store => program.inSameModule(store, call) && program.precedes(store, call)
-          )
-      )
       .map(call => lateSetUp(program, [call], 'the strategy is made'))
 };

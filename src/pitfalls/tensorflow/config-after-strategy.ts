@@ -1,4 +1,5 @@
 import { hoist } from '../../core/edits/moves';
+import { isConfiguredAt } from '../../core/frameworks/cluster';
 import { strategyRuns } from '../../core/frameworks/steps';
 import { multiWorkerStrategies, strategiesOf } from '../../core/frameworks/strategies';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
@@ -42,7 +43,7 @@ export const configAfterStrategy: Pitfall<Facts> = {
       const [next] = program
         .inOrder([...trainings, ...strategiesOf(program).filter(isBeside)])
         .filter(node => program.precedes(maker, node));
-      return next && trainings.includes(next) && program.precedes(store, next)
+      return next && trainings.includes(next) && isConfiguredAt(program, next)
         ? [
             {
               cause:

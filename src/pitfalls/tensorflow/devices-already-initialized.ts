@@ -1,4 +1,4 @@
-import { said } from '../../core/failure/wording';
+import { said, squeezed } from '../../core/failure/wording';
 import { firstOpBefore, SETS_DEVICES } from '../../core/frameworks/runtime';
 import { suspects } from '../../core/incident';
 import { type Pitfall, report } from '../../core/pitfall';
@@ -45,8 +45,8 @@ export const devicesAlreadyInitialized: Pitfall<StartFacts> = {
   // With no GPU a loop over the GPUs does nothing, and a setting that changes nothing is allowed.
   check: ({ program, environment }) =>
     callsOf(program, SETS_DEVICES)
-      .slice(0, 1)
+ .filter((call, index, all) => !all.slice(0, index).some(other => squeezed(other.text) === squeezed(call.text)))
       .filter(call => environment.gpus?.length !== 0 || /CPU/.test(call.statement().text))
-      .filter(call => firstOpBefore(program, call) && !isGuarded(call))
+      .filter(call => firstOpBefore(program, call) && !isGuarded(call)).slice(0, 1)
       .map(call => ({ ...lateSetUp(program, [call], WHAT), at: call }))
 };

@@ -95,7 +95,7 @@ export const lossNotScaled: Pitfall<Facts> = {
   ]
 };
 
-/** Any division of the loss, any use of the replicas' number in the step, or an all-reduce of its own. */
+/** Any division of the loss, any use of the replicas' number in the update, or an all-reduce of its own. */
 function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
   const operations = reachable([loss], node => {
     const changes = node.is('identifier')
@@ -117,6 +117,6 @@ function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
   const code = functionAround(step)?.text ?? '';
   return (
     operations.some(scales) ||
-    /num_replicas|all_reduce|aggregate_gradients|skip_gradients/.test(code)
+    ingredientsOf(program, step).some(isReplicaCount) || /all_reduce|aggregate_gradients|skip_gradients/.test(code)
   );
 }

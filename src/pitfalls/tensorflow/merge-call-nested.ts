@@ -72,10 +72,9 @@ export const mergeCallNested: Pitfall<Facts> = {
 
   check({ program, environment }) {
     const isReplicated = strategiesOf(program).some(call => /Mirrored/.test(kindOf(program, call)));
-    // Keras 3.16 takes a decorated `train_step`.
+    // Keras 3 takes a decorated `train_step`.
     const refusesTrainStep =
-      kerasGeneration(program, environment) === 2 ||
-      isAtLeast(environment, 'keras', '3.16') === false;
+      kerasGeneration(program, environment) === 2;
     return (isReplicated ? nestedTracers(program, false) : [])
       .filter(
         tracer => refusesTrainStep || !isInTrainStep(ownerOf(tracer)?.child('body') ?? tracer)

@@ -1,0 +1,31 @@
+import { rayCalls, type RaySend, raySends } from '../../core/frameworks/ray';
+import type { Pitfall } from '../../core/pitfall';
+import { callsRunBy } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { calleeName } from '../../core/python/syntax';
+import { ingredientsOf } from '../../core/python/values';
+
+export const waitingForResources: Pitfall = {
+  id: 'ray-waiting-for-resources',
+  title: 'The cell is probably waiting for resources that Ray does not have',
+  severity: 'notice',
+  versions: 'All versions of Ray.',
+  explanation:
+    'Ray queues a request that no machine can meet, in case one joins the cluster. It may take a minute to say so, or say nothing.',
+  remedies: [],
+
+  whenSilent({ program, environment, failedCell }) {
+    const root = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
+    const calls = root ? callsRunBy(program, root) : [];
+    const awaited = rayCalls(program, 'get|wait')
+      .filter(call => calls.includes(call))
+      .flatMap(call => ingredientsOf(program, call));
+    const isBlocking = (send: RaySend): boolean =>
+      rayTarget(send.call)
+        ? awaited.includes(send.call)
+        : calls.some(call => /^(?:fit|run)$/.test(calleeName(call)) && ingredientsOf(program, call).includes(send.call));
+    const sends = raySends(program).filter(isBlocking);
+    const [shortage] = shortagesOf(program, environment, sends);
+    return shortage && { cause: shortage.cause, at: shortage.at, steps: shortage.steps };
+  }
+};

@@ -1,0 +1,37 @@
+import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { kernelRoutes } from '../../core/frameworks/torch-launchers';
+import { settingsOf } from '../../core/frameworks/torch-variables';
+import { waitingPoint } from '../../core/frameworks/waiting';
+import type { Pitfall } from '../../core/pitfall';
+import type { Node } from '../../core/python/syntax';
+import { constantOf } from '../../core/python/values';
+
+export const waitingForRanks: Pitfall = {
+  id: 'torch-waiting-for-ranks',
+  title: 'This rank is probably waiting for ranks that nobody has started',
+  severity: 'notice',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    '`init_process_group` starts no process. It makes this process one rank, and returns when `world_size` of them have called it. It waits in silence, by default for up to half an hour.',
+  remedies: [],
+
+  whenSilent(incident) {
+    const { program } = incident;
+    const sizeOf = (init: Node): number => {
+      const size = groupSettings(init).size ?? settingsOf(program, 'WORLD_SIZE').at(-1);
+      return Number(constantOf(program, size));
+    };
+    const inits = groupInits(program).filter(init => sizeOf(init) > 1 && kernelRoutes(program, init).length > 0);
+    const at = waitingPoint(incident, inits);
+    return (
+      at && {
+        cause: `The group is to have ${sizeOf(at)} ranks, and this kernel is only one of them.`,
+        at,
+        steps: [
+          'Start the ranks with a launcher: put the training in a function for `notebook_launcher`, or in a `%%writefile` script for `torchrun`.',
+          'To try the code in this kernel alone, restart it and pass `world_size=1`.'
+        ]
+      }
+    );
+  }
+};
