@@ -1,5 +1,6 @@
 /** Hands notebooks, scripts and logs to the core. */
 
+import { locate } from '../core/cell';
 import { check, type Hit, type Policy } from '../core/check';
 import { diagnose, type OnFault } from '../core/diagnose';
 import type { Environment } from '../core/environment/environment';
@@ -8,9 +9,12 @@ import type { Failure } from '../core/failure/failure';
 import { OutputReader } from '../core/failure/outputs';
 import { bySeverity, type Finding, type Sighting } from '../core/finding';
 import { anchorsOf } from '../core/pitfall';
+import { SIZE_LIMIT } from '../core/python/parser';
 import { Program } from '../core/python/program';
-import { complain, type Host } from './host';
+import { complain, type Host, Refusal } from './host';
 import type { StoredCell } from './notebook';
+
+const CELL_LIMIT = 10000;
 
 /** The file that holds some cells. */
 export interface Code {
@@ -90,11 +94,25 @@ export class Analyser {
     return this._diagnose(failure, code, failed, { failedCell: null, log: file });
   }
 
-  async programOf({ cells }: Code): Promise<Program> {
-    if (this._program?.cells !== cells) {
-      this._program = new Program(cells, await this._host.loadParser(), this._program);
+  /** Code that is past a limit is refused, since finding nothing in it would mislead. */
+  async programOf({ file, isScript, cells }: Code): Promise<Program> {
+    if (this._program?.cells === cells) {
+      return this._program;
     }
-    return this._program;
+    const code = isScript ? [] : cells.filter(({ isPython }) => isPython);
+    if (code.length > CELL_LIMIT) {
+      throw new Refusal(`${file} has more than ${CELL_LIMIT} code cells`);
+    }
+    if (code.reduce((sum, { source }) => sum + source.length, 0) > SIZE_LIMIT) {
+      throw new Refusal(`${file} has more than ${SIZE_LIMIT / 1e6} million characters of code`);
+    }
+    const program = new Program(cells, await this._host.loadParser(), this._program);
+    const past = program.parsedCells.find(({ excess }) => excess);
+    if (past) {
+      const place = isScript ? '' : `: cell ${locate(past.root, cells).cell}`;
+      throw new Refusal(`${file}${place} ${past.excess}`);
+    }
+    return (this._program = program);
   }
 
   private async _diagnose(

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { locate } from '../core/cell';
 import type { Policy } from '../core/check';
+import { mentionsFramework } from '../core/relevance';
 import { Analyser } from './analysis';
 import { annotationOf } from './github';
 import { complain, type Host, printJson, Refusal, refusalOf, Status, statusOf } from './host';
@@ -98,6 +99,9 @@ async function checkFile(file: string, projects: Projects, host: Host): Promise<
   const project = projects.of(file);
   const source = readSource(file);
   const analyser = new Analyser(host, await project.environment());
+  if (!source.cells.some(cell => cell.isPython && mentionsFramework(cell.source))) {
+    return [];
+  }
   const hits = await analyser.source(source, project.policy);
   const [parsed] = (await analyser.programOf(source)).parsedCells;
   if (source.isScript && parsed?.hasError) {

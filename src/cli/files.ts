@@ -9,7 +9,9 @@ import { fileRefusal } from './input';
 export const FILE_LIMIT = 250e6;
 
 export function tooLarge(file: string): Refusal {
-  return new Refusal(`${file} is larger than ${FILE_LIMIT / 1e6} MB, the limit for a notebook`);
+  return new Refusal(
+    `${file} is larger than ${FILE_LIMIT / 1e6} MB, the limit for a notebook or script`
+  );
 }
 
 export function readBytes(file: string): Buffer {

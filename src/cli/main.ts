@@ -1,8 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
 import runtime from 'web-tree-sitter/web-tree-sitter.wasm';
 import grammar from 'tree-sitter-python/tree-sitter-python.wasm';
 import { PythonParser } from '../core/python/parser';
 import { catalog } from '../pitfalls';
 import { run } from './commands';
+
+// A run is too short to earn back what inlining costs the compiler: a quarter of `check`'s time.
+setFlagsFromString('--no-turbo-inlining');
 
 // A reader such as `head` may leave before all is written.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

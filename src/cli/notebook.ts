@@ -14,6 +14,8 @@ export interface StoredCell extends Cell {
   outputs: Output[];
 }
 
+const JSON_DEPTH = 500;
+
 const schema = v.object({
   cells: v.array(
     v.object({
@@ -42,6 +44,9 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
       `${file} is not a notebook: it is ${text.trim() ? 'not valid JSON' : 'empty'}`
     );
   }
+  if (isDeeperThan(JSON_DEPTH, json)) {
+    throw new Refusal(`${file} nests its JSON more than ${JSON_DEPTH} levels deep`);
+  }
   const result = v.safeParse(schema, json);
   if (!result.success) {
     const path = v.getDotPath(result.issues[0]) ?? 'cells';
@@ -50,7 +55,7 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
     throw new Refusal(`${file} is not a notebook: ${reason}`);
   }
   const { cells, metadata } = result.output;
-  const language = metadata.language_info?.name ?? metadata.kernelspec?.language ?? 'python';
+  const language = metadata.language_info?.name || metadata.kernelspec?.language || 'python';
   return cells.map((cell, index) => ({
     id: String(index),
     isPython: cell.cell_type === 'code' && /python|pyspark/i.test(language),
@@ -60,9 +65,16 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
   }));
 }
 
+function isDeeperThan(levels: number, value: unknown): boolean {
+  const isNested = typeof value === 'object' && value !== null;
+  return (
+    isNested && (levels === 0 || Object.values(value).some(each => isDeeperThan(levels - 1, each)))
+  );
+}
+
 /** The notebook's text with the changed cells' new sources, and the new cells. */
-export function withChanges(text: string, changes: readonly CellChange[], file: string): string {
-  const cells = layoutOf(text, file);
+export function withChanges(text: string, changes: readonly CellChange[]): string {
+  const cells = layoutOf(text);
   let result = text;
   for (const change of [...changes].reverse()) {
     const cell = cells[change.cell - 1];
@@ -84,11 +96,11 @@ export function withChanges(text: string, changes: readonly CellChange[], file: 
 }
 
 /** Finds the line of the notebook's text on which a line of a cell starts. */
-export function lineFinder(text: string, file: string): (location: Location) => number {
+export function lineFinder(text: string): (location: Location) => number {
   let cells: Node[] | undefined;
   let breaks: number[] | undefined;
   return ({ cell, line }) => {
-    cells ??= layoutOf(text, file);
+    cells ??= layoutOf(text);
     breaks ??= [...text.matchAll(/\r\n?|\n/g)].map(({ index }) => index);
     const source = member(cells[cell - 1], 'source');
     let lines = 1;
@@ -104,12 +116,8 @@ export function lineFinder(text: string, file: string): (location: Location) => 
 }
 
 /** Where the cells and their parts stand in the text. */
-function layoutOf(text: string, file: string): Node[] {
-  try {
-    return member(parseTree(text), 'cells')?.children ?? [];
-  } catch (error) {
-    throw error instanceof RangeError ? new Refusal(`${file} nests its JSON too deeply`) : error;
-  }
+function layoutOf(text: string): Node[] {
+  return member(parseTree(text), 'cells')?.children ?? [];
 }
 
 /** Of two members with one key, the last counts, as it does for Jupyter. */

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { Program } from '../core/python/program';
 import { type Conversion, convert, type Wish } from '../planner/convert/convert';
 import { figuresOf, rank, type Ranking } from '../planner/plan';
+import { Analyser } from './analysis';
 import { write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
 import { fileRefusal } from './input';
@@ -25,7 +25,7 @@ export async function plan(file: string, options: PlanOptions, host: Host): Prom
   if (source.isScript) {
     throw new Refusal(`${file} is a script; the planner takes a notebook`);
   }
-  const program = new Program(source.cells, await host.loadParser());
+  const program = await new Analyser(host, environment).programOf(source);
   const request = { program, environment, catalog: host.catalog };
   const ranking = rank(request);
   const strategy = options.strategy ?? ranking.options[0]?.strategy ?? 'single';

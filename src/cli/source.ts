@@ -43,8 +43,8 @@ function notebook(file: string, bytes: Buffer, decoded: Decoded): Source {
   const { text } = decoded;
   return {
     ...{ file, bytes, isScript: false, cells: parseNotebook(text, file) },
-    edited: changes => encoded(file, decoded, withChanges(text, changes, file)),
-    fileLineOf: lineFinder(text, file)
+    edited: changes => encoded(file, decoded, withChanges(text, changes)),
+    fileLineOf: lineFinder(text)
   };
 }
 

@@ -1,10 +1,10 @@
 /** Finds pitfalls in code that has not run. */
 
-import { locate, type Location } from './cell';
+import { locate, type Location, type Span } from './cell';
 import { findingOf, type OnFault } from './diagnose';
 import type { Finding } from './finding';
 import { isIgnored, sparingIgnored } from './ignore';
-import { beforeRunning, type Catalog, type Subject } from './pitfall';
+import { beforeRunning, type Catalog, type Diagnosis, type Pitfall, type Subject } from './pitfall';
 
 /** What a user or a team has decided about the checks. */
 export interface Policy {
@@ -19,6 +19,9 @@ export const NO_POLICY: Policy = { ignore: [], enable: [] };
 /** A finding in the source, which always has a place. */
 export type Hit = Finding & { location: Location };
 
+/** Each fix is tried on the whole program, so only so many findings of one pitfall get theirs. */
+const WITH_FIXES = 20;
+
 /** The findings of all checks, in the notebook's order. */
 export function check(
   { program, environment }: Omit<Subject, 'isAskedFor'>,
@@ -31,27 +34,31 @@ export function check(
     .flatMap(pitfall => {
       try {
         const isAskedFor = policy.enable.includes(pitfall.id);
-        const diagnoses = pitfall.check?.({ program, environment, isAskedFor }) ?? [];
-        return diagnoses.flatMap((diagnosis, index) => {
-          const { at } = diagnosis;
-          const isRepeat = diagnoses.findIndex(each => each.at === at) < index;
-          if (
-            !at ||
-            isRepeat ||
-            program.cellOf(at).hasError ||
-            isIgnored(program, pitfall.id, at)
-          ) {
-            return [];
-          }
-          const failedCell = program.cells.find(({ id }) => id === at.cell.id);
-          const incident = { ...beforeRunning(program, environment), failedCell };
-          const finding = findingOf(pitfall, diagnosis, incident, catalog);
-          return [{ ...sparingIgnored(program, finding), location: locate(at, program.cells) }];
-        });
+        return hitsOf(pitfall, { program, environment, isAskedFor }, catalog);
       } catch (error) {
         onFault(pitfall.id, error);
         return [];
       }
     })
     .sort(({ location: a }, { location: b }) => a.cell - b.cell || a.line - b.line);
+}
+
+function hitsOf(pitfall: Pitfall, subject: Subject, catalog: Catalog): Hit[] {
+  const { program, environment } = subject;
+  const places = new Map<Span, Diagnosis>();
+  for (const diagnosis of pitfall.check?.(subject) ?? []) {
+    const { at } = diagnosis;
+    if (at && !places.has(at) && !program.cellOf(at).hasError) {
+      places.set(at, diagnosis);
+    }
+  }
+  return [...places]
+    .filter(([at]) => !isIgnored(program, pitfall.id, at))
+    .map(([at, diagnosis], index) => {
+      const failedCell =
+        index < WITH_FIXES ? program.cells.find(({ id }) => id === at.cell.id) : undefined;
+      const incident = { ...beforeRunning(program, environment), failedCell };
+      const finding = sparingIgnored(program, findingOf(pitfall, diagnosis, incident, catalog));
+      return { ...finding, location: finding.location ?? locate(at, program.cells) };
+    });
 }

@@ -85,9 +85,13 @@ describe('constants', () => {
     expect(constantOf(program, argument(call, '', 0))).toBe(699);
   });
 
-  it('survives a sum of 10,000 terms', () => {
-    const { program, call } = marked(`mark(${Array(10_000).fill('1').join('+')})`);
+  it('survives a sum of 400 terms, and has no tree for one of 10,000', () => {
+    const sum = (terms: number) => `mark(${Array(terms).fill('1').join('+')})`;
+    const { program, call } = marked(sum(400));
     expect(constantOf(program, argument(call, '', 0))).toBeUndefined();
+    expect(programOf(sum(10_000)).parsedCells).toMatchObject([
+      { hasError: true, excess: 'is nested more than 500 levels deep', calls: [] }
+    ]);
   });
 });
 
@@ -141,4 +145,12 @@ describe('the cells to run again', () => {
   it('are never below the failed one', () => {
     expect(cellsToRerun(programOf('m = f()\n---\nm.fit()'), ['1', '2'], '1')).toEqual(['1']);
   });
+});
+
+it('keeps each comment of a run apart, and none from a string', () => {
+  const [cell] = programOf(
+    '# a\r\n\r\n# b # c\r\n# d\r\nx = """\n# e\n# f"""\n# g\ny = 1'
+  ).parsedCells;
+  expect(cell!.comments.map(comment => comment.text)).toEqual(['# a', '# b # c', '# d', '# g']);
+  expect(cell!.root.children.map(statement => statement.text[0])).toEqual(['x', 'y']);
 });

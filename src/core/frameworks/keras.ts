@@ -7,10 +7,11 @@ import { flowOf } from '../python/flow';
 import { reachable } from '../collections';
 import { variableOf } from '../environment/variables';
 import { constantOf } from '../python/values';
-import { callsOf, importedNames, isCallOf, refersTo } from '../python/imports';
+import { callsOf, importedNames, isCallOf, methodCalls, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
+import { remembered } from '../memo';
 
 const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
 
@@ -53,18 +54,19 @@ export function isKerasModel(program: Program, node: Node): boolean {
     flowOf(program)
       .originsOf(node)
       .some(origin => makes(program, origin, MODEL)) ||
-    program.calls.some(
-      call => calleeName(call) === 'compile' && receiverOf(call)?.text === node.text
-    )
+    methodCalls(program, /^compile$/).some(call => receiverOf(call)?.text === node.text)
   );
 }
 
+const fits = new WeakMap<Program, Node[]>();
+
 /** The calls of a Keras model's `fit`, as against those of scikit-learn. */
 export function fitCalls(program: Program): Node[] {
-  return program.calls.filter(call => {
-    const model = /^fit(?:_generator)?$/.test(calleeName(call)) ? receiverOf(call) : undefined;
-    return model !== undefined && isKerasModel(program, model);
-  });
+  const search = (): Node[] =>
+    methodCalls(program, /^fit(?:_generator)?$/).filter(call =>
+      isKerasModel(program, receiverOf(call) ?? call)
+    );
+  return remembered(fits, program, search).slice();
 }
 
 /** Which Keras the notebook's code gets. The variable redirects `tf.keras`, never `import keras`. */

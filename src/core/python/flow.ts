@@ -18,9 +18,12 @@ import {
   valuesOf
 } from './syntax';
 
-/** So many questions may wait on one another. */
-const DEPTH = 50;
+/** So many questions may wait on one another, and so many may be answered in part for one. */
+const [DEPTH, PARTIAL] = [50, 100];
+/** After so many gaps, code is so tangled that answers in part are kept for good. */
+const GAPS = 100e3;
 
+const returns = new WeakMap<Node, Node[]>();
 const flows = new WeakMap<Program, Flow>();
 
 /** How values and calls flow through a program. It is worked out once, when first asked for. */
@@ -107,7 +110,8 @@ class Flow {
     if (settled) {
       return settled;
     }
-    if (this._pending.has(node) || this._pending.size > DEPTH || this._partial.has(node)) {
+    const isSpent = this._pending.size > DEPTH || this._partial.size > PARTIAL;
+    if (isSpent || this._pending.has(node) || this._partial.has(node)) {
       this._gaps++;
       return this._partial.get(node);
     }
@@ -115,7 +119,7 @@ class Flow {
     this._pending.add(node);
     const nodes = answer();
     this._pending.delete(node);
-    const isSettled = gaps === this._gaps && via.length === 0;
+    const isSettled = (gaps === this._gaps || this._gaps > GAPS) && via.length === 0;
     (isSettled ? this._settled : this._partial).set(node, nodes);
     if (this._pending.size === 0 && this._partial.size > 0) {
       this._partial.clear();
@@ -156,7 +160,9 @@ class Flow {
       case 'subscript':
         return [...this._storedIn(node), ...this._itemsOf(node, via)];
       case 'call':
-        return rayTarget(node) ? [] : this.targetsOf(node).flatMap(returnedBy);
+        return rayTarget(node)
+          ? []
+          : this.targetsOf(node).flatMap(each => remembered(returns, each, () => returnedBy(each)));
       default:
         return [];
     }

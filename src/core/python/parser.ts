@@ -1,4 +1,4 @@
-import { Language, Parser, type TreeCursor } from 'web-tree-sitter';
+import { Language, type ParseOptions, Parser, type TreeCursor } from 'web-tree-sitter';
 import type { Span } from '../cell';
 import { MAIN, maskCell } from './magics';
 import { indexNames, type Names } from './names';
@@ -20,6 +20,9 @@ export interface ParsedCell extends Names {
 export const SIZE_LIMIT = 2e6;
 /** The levels of its syntax tree. A bracket or an operator takes one, a block or a chained call two. */
 export const DEPTH_LIMIT = 500;
+/** Reading on after syntax errors is slow, so a cell longer than this is given up at the first. */
+const RECOVERY_LIMIT = 20e3;
+const UNTIL_ERROR: ParseOptions = { progressCallback: state => state.hasError };
 
 /** What the grammar says of all nodes of one type, so that no node need be asked. */
 interface Kind {
@@ -61,8 +64,10 @@ export class PythonParser {
     }
     const { code, module, shell } = maskCell(source);
     const root = new Node(cell, 'module', 0, source.length);
-    const tree = this._parser.parse(code);
+    const options = source.length > RECOVERY_LIMIT ? UNTIL_ERROR : undefined;
+    const tree = this._parser.parse(withCommentsJoined(code), null, options);
     if (!tree) {
+      this._parser.reset();
       return unparsed(cell);
     }
     const cursor = tree.walk();
@@ -76,7 +81,7 @@ export class PythonParser {
         root,
         module,
         hasError: tree.rootNode.hasError,
-        comments,
+        comments: comments.flatMap(linesOfComment),
         shell: shell.map(range => ({ cell, ...range }))
       };
     } finally {
@@ -84,6 +89,18 @@ export class PythonParser {
       tree.delete();
     }
   }
+}
+
+/** At each comment the grammar looks ahead over all that follow, so it gets a run as one line. */
+function withCommentsJoined(code: string): string {
+  return code.replace(/^([ \t]*)#.*(?:\r?\n){1,3}(?=\1#)/gm, line => line.replace(/[\r\n]/g, ' '));
+}
+
+function linesOfComment({ cell, start, text, parent }: Node): Node[] {
+  return [...text.matchAll(/#[^\r\n]*/g)].map(
+    ({ 0: line, index }) =>
+      new Node(cell, 'comment', start + index, start + index + line.length, parent)
+  );
 }
 
 /** The engine keeps one copy of each key, and compares those by address. */

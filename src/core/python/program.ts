@@ -6,6 +6,9 @@ import { type Binding, isComprehension, scopeOf } from './names';
 import type { ParsedCell, PythonParser } from './parser';
 import type { Node } from './syntax';
 
+/** A use is followed to so many of a name's bindings above it, and as many below. */
+const NEAREST = 50;
+
 /** A whole notebook as Python: its cells in order, and which binding each name refers to. */
 export class Program {
   /** The program of a log, which needs no parser. */
@@ -135,7 +138,7 @@ export class Program {
     const count = countWhile(bindings, each => this.precedes(each.node, use));
     const visible: Binding[] = [];
     let sure: Binding | undefined;
-    for (let index = count - 1; index >= 0 && !sure; index--) {
+    for (let index = count - 1; index >= 0 && !sure && visible.length < NEAREST; index--) {
       const binding = bindings[index];
       if (binding && this.precedes(effectOf(binding), use)) {
         visible.push(binding);
@@ -151,7 +154,9 @@ export class Program {
     const latest = visible[0] ? bindings.lastIndexOf(visible[0], count) : -1;
     const later =
       isUnordered || repeats
-        ? bindings.slice(latest + 1).filter(({ node }) => isUnordered || loop?.contains(node))
+        ? bindings
+            .slice(latest + 1, count + NEAREST)
+            .filter(({ node }) => isUnordered || loop?.contains(node))
         : [];
     return [...visible.reverse(), ...later];
   }

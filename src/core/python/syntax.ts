@@ -23,7 +23,12 @@ export class Node implements Span {
   }
 
   child(field: string): Node | undefined {
-    return this.children.find(child => child.field === field);
+    for (const child of this.children) {
+      if (child.field === field) {
+        return child;
+      }
+    }
+    return undefined;
   }
 
   is(...types: string[]): boolean {
