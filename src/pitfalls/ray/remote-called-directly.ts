@@ -1,0 +1,128 @@
+import { agreed } from '../../core/collections';
+import { said } from '../../core/failure/wording';
+import { isCaught, remotesOf } from '../../core/frameworks/ray';
+import { onTrail, suspects } from '../../core/incident';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
+import { routesTo } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { usesModule } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { calleeName, type Node } from '../../core/python/syntax';
+import { quoted } from '../../core/text';
+import { methodCallsOn, methodOf, submit } from './remote-called-directly.fixes';
+
+type Kind = 'function' | 'class' | 'method';
+
+// `remote_function.py` and `actor.py`; the forms with "Use" are Ray Client's (`util/client/common.py`).
+const MESSAGES: [Kind, RegExp][] = [
+  [
+    'function',
+    /Remote functions? cannot be called directly(?:\. (?:Instead of running '|Use )(?:[^' ]*\.)?(\w+)(?:\(|\.remote method))?/
+  ],
+  [
+    'class',
+    /(?:Actors|Remote actor) cannot be instantiated directly(?:\. (?:Instead of '|Use )(\w+))?/
+  ],
+  [
+    'method',
+    /Actor methods cannot be called directly(?:\. Instead of running '(?:object\.)?(\w+))?/
+  ]
+];
+const NOUNS: Record<Kind, string> = {
+  function: 'a remote function',
+  class: 'an actor class',
+  method: "an actor's method"
+};
+
+interface DirectCall {
+  call: Node;
+  kind: Kind;
+}
+
+interface Facts extends Diagnosis {
+  calls: DirectCall[];
+}
+
+export const remoteCalledDirectly: Pitfall<Facts> = {
+  id: 'ray-remote-called-directly',
+  title: 'A remote function or an actor is called without `.remote`',
+  severity: 'error',
+  versions: 'All versions of Ray.',
+  explanation:
+    '`ray.remote` replaces a function or a class with an object that can only submit work. ' +
+    '`.remote(…)` does that and returns a reference at once, and `ray.get` waits for the value.',
+  links: [report('ray-project/ray', 2827)],
+  anchors: ['cannot be called directly', 'cannot be instantiated directly'],
+
+  diagnose(incident) {
+    const [kind, pattern] = MESSAGES.find(([, each]) => said(incident, each)) ?? [];
+    if (!kind || !pattern) {
+      return undefined;
+    }
+    const { program } = incident;
+    const name = said(incident, pattern)?.[1];
+    const known = directCalls(program);
+    const ofKind = known.filter(each => each.kind === kind).map(({ call }) => call);
+    const named = program.calls.filter(call => calleeName(call) === name);
+    // What another module defines is known by its name alone, and then only on the failed line.
+    const at = suspects(incident, ofKind)[0] ?? agreed(onTrail(incident, named));
+    const calls = at && !ofKind.includes(at) ? [{ call: at, kind }, ...known] : known;
+    const submitted = program.calls.flatMap(call => rayTarget(call)?.text.split('.').at(-1) ?? []);
+    const isMended = !at && name !== undefined && submitted.includes(name);
+    return { ...factsOf(kind, at, at ? calls : [], name), isMended };
+  },
+
+  check: ({ program }) =>
+    directCalls(program)
+      .filter(({ call }) => !routesTo(program, call).flat().some(isCaught))
+      .map(each => factsOf(each.kind, each.call, [each])),
+
+  remedies: [
+    {
+      name: 'remote',
+      title: 'Call it with `.remote`',
+      givesUpNothing: true,
+      plan({ calls }, { program }) {
+        const methods = calls.flatMap(({ call, kind }) =>
+          kind === 'class' ? methodCallsOn(program, call) : []
+        );
+
+        return {
+          edits: [
+            ...calls.flatMap(({ call, kind }) => submit(program, call, kind === 'class')),
+            ...methods.flatMap(call => submit(program, call, false))
+          ],
+          effect: 'keeps-results',
+          cost:
+            'A call that is fetched at once runs, but not in parallel: for that, collect the references and fetch them together. ' +
+            'The worker gets copies of the arguments.'
+        };
+      }
+    }
+  ]
+};
+
+function factsOf(kind: Kind, at: Node | undefined, calls: DirectCall[], name?: string): Facts {
+  const callee = at?.child('function')?.text ?? name;
+  return {
+    cause: `${callee ? quoted(callee) : 'What is called'} is ${NOUNS[kind]}, which runs only through \`.remote(…)\`.`,
+    at,
+    calls,
+    steps: [
+      'Write `ray.get(f.remote(x))` for `f(x)`, `C.remote(x)` for `C(x)`, and `ray.get(actor.method.remote(x))` for a method.'
+    ]
+  };
+}
+
+function directCalls(program: Program): DirectCall[] {
+  if (!usesModule(program, /^ray\b/)) {
+    return [];
+  }
+  return program.calls.flatMap((call): DirectCall[] => {
+    const [remote] = remotesOf(program, call.child('function') ?? call);
+    if (remote) {
+      return [{ call, kind: remote.definition.is('class_definition') ? 'class' : 'function' }];
+    }
+    return methodOf(program, call) ? [{ call, kind: 'method' }] : [];
+  });
+}
