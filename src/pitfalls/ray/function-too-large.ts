@@ -69,11 +69,15 @@ export const functionTooLarge: Pitfall<Facts> = {
     );
     const bytes = amount === undefined ? undefined : Number(amount) * (isMib ? MIB : 1);
     const captured = likelyLarge(program, all, bytes ?? TOO_LARGE);
+    const isNew = ({ read }: CapturedValue): boolean =>
+      program.cells.some(
+        ({ id, ranSource }) => id === read.cell.id && ranSource?.includes(read.text) === false
+      );
     const isReference = ({ read }: CapturedValue): boolean =>
       makersOf(program, read).some(call => isCallOf(program, call, /^ray\.put$/));
     return {
       ...factsOf(program, captured, sends, bytes),
-      isMended: captured.length === 0 && all.some(isReference),
+      isMended: all.some(each => isReference(each) && (captured.length === 0 || isNew(each))),
       severity: degree === 'very' ? 'notice' : undefined
     };
   },

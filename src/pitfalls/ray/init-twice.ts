@@ -7,7 +7,7 @@ import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith } from '../../core/python/context';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { argumentsOf, type Node } from '../../core/python/syntax';
+import { argumentsOf, functionAround, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 import { clashesIn, isRepeatable } from './init-twice.order';
 
@@ -39,7 +39,14 @@ export const initTwice: Pitfall<Facts> = {
       return undefined;
     }
     const { program } = incident;
-    const candidates = suspects(incident, rayCalls(program, 'init'));
+    const inits = rayCalls(program, 'init');
+    const isInCell = ({ cell }: Node): boolean => cell.id === incident.failedCell?.id;
+    // Once the failed line has been edited, its frame may find the same words in another cell.
+    const candidates = suspects(incident, inits).flatMap(call =>
+      isInCell(call) || functionAround(call) || !program.isInteractive(call)
+        ? [call]
+        : inits.filter(isInCell)
+    );
     const open = candidates.filter(call => !isRepeatable(program, call));
     const clash = clashesIn(program).find(({ init }) => open.includes(init));
     const isMended = candidates.length > 0 && open.length === 0;
