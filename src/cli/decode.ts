@@ -45,17 +45,17 @@ async function* fromUtf8(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<strin
  */
 function decodeInRuns(piece: Buffer, decoder: StringDecoder): string {
   const words = new DataView(piece.buffer, piece.byteOffset, piece.length);
-  let text = '';
+  const parts: string[] = [];
   for (let start = 0; start < piece.length;) {
     let ascii = Math.min(start + RUN, piece.length);
     while (ascii < piece.length && (piece[ascii - 1] ?? 0) > 0x7f) {
       ascii++;
     }
     const end = endOfAscii(words, ascii);
-    text += decoder.write(piece.subarray(start, ascii)) + piece.toString('latin1', ascii, end);
+    parts.push(decoder.write(piece.subarray(start, ascii)), piece.toString('latin1', ascii, end));
     start = end;
   }
-  return text;
+  return parts.join('');
 }
 
 /** Up to where the bytes are ASCII, to within eight. */

@@ -1,6 +1,6 @@
 /** Reads files as people and tools save them. */
 
-import { createReadStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { type Environment, parseEnvironment } from '../core/environment/environment';
@@ -19,7 +19,7 @@ const REASONS: Record<string, string> = {
   Z_DATA_ERROR: 'its gzip data is damaged'
 };
 
-const CHUNK = 1 << 18;
+const CHUNK = 1 << 20;
 /** The encoding and the line ends are judged from at least so many bytes. */
 const SAMPLE = 4096;
 /** Gzip data is unpacked in pieces of this size, each of which may grow a thousandfold. */
@@ -46,9 +46,7 @@ export function encodingOf(bytes: Uint8Array): Encoding {
 /** The text of a file, or of standard input for `-`, in chunks. It may be gzipped or UTF-16. */
 export async function* readText(file: string, host: Host): AsyncGenerator<string> {
   try {
-    const raw = await peek(
-      file === '-' ? host.stdin : createReadStream(file, { highWaterMark: CHUNK })
-    );
+    const raw = await peek(file === '-' ? host.stdin : chunksOf(file));
     const isGzip = raw.first[0] === 0x1f && raw.first[1] === 0x8b;
     const onCut = (): void =>
       complain(host, `${file} is cut short, and was read as far as it goes`);
@@ -63,12 +61,26 @@ export async function* readText(file: string, host: Host): AsyncGenerator<string
   }
 }
 
+/** A file's bytes. All chunks share one buffer, so each is valid until the next is asked for. */
+async function* chunksOf(file: string): AsyncGenerator<Uint8Array> {
+  const handle = await open(file);
+  const buffer = Buffer.allocUnsafe(CHUNK);
+  try {
+    let { bytesRead } = await handle.read(buffer, 0, CHUNK);
+    for (; bytesRead > 0; { bytesRead } = await handle.read(buffer, 0, CHUNK)) {
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    await handle.close();
+  }
+}
+
 /** Unpacks gzip data. A job that is killed, or still running, leaves it without its end. */
 async function* unpacked(
   bytes: AsyncIterable<Uint8Array>,
   onCut: () => void
 ): AsyncGenerator<Uint8Array> {
-  const gunzip = createGunzip({ chunkSize: CHUNK });
+  const gunzip = createGunzip({ chunkSize: 4 * PACKED_PIECE });
   // A stream that is read in the usual way drops what it holds when it fails.
   const ready: Uint8Array[] = [];
   gunzip.on('data', (chunk: Uint8Array) => ready.push(chunk));
@@ -103,8 +115,12 @@ async function peek(
     first = next.done ? first : Buffer.concat([first, next.value]);
   }
   async function* all(): AsyncGenerator<Uint8Array> {
-    yield first;
-    yield* { [Symbol.asyncIterator]: () => rest };
+    try {
+      yield first;
+      yield* { [Symbol.asyncIterator]: () => rest };
+    } finally {
+      await rest.return?.();
+    }
   }
   return { first, all: all() };
 }

@@ -27,7 +27,9 @@ export const NOT_RAISING = [
   'tf-loss-not-scaled',
   'tf-session-waiting',
   'tf-unseeded-shuffle',
-  'tf-waiting-for-workers'
+  'tf-waiting-for-workers',
+  'torch-gradients-not-synced',
+  'torch-sampler-no-set-epoch'
 ];
 
 const UNKNOWN = 'tensorflow.python.framework.errors_impl.UnknownError';
@@ -231,7 +233,8 @@ export const SAMPLES: Record<string, Sample> = {
   },
   'torch-invalid-device-ordinal': {
     exception: 'RuntimeError: CUDA error: invalid device ordinal',
-    frames: ['lib/torch/cuda/__init__.py:399:set_device']
+    frames: ['job.py:4:ddp_setup', 'lib/torch/cuda/__init__.py:399:set_device'],
+    notebook: 'import torch'
   },
   'torch-port-in-use': {
     exception:
@@ -253,7 +256,8 @@ export const SAMPLES: Record<string, Sample> = {
   },
   'torch-spawn-notebook-function': {
     exception: "AttributeError: Can't get attribute 'train' on <module '__main__' (built-in)>",
-    frames: ['/usr/lib/python3.11/multiprocessing/spawn.py:132:_main']
+    frames: ['/usr/lib/python3.11/multiprocessing/spawn.py:132:_main'],
+    notebook: 'import torch'
   },
   'torch-state-dict-module-prefix': {
     exception:

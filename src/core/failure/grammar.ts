@@ -3,8 +3,15 @@
 import type { Frame, Message } from './failure';
 
 /** Every traceback has one of these on its first line, or on the first one that is left of it. */
-export const TRACEBACK_ANCHORS = ['Traceback (most', 'ipykernel_', 'ipython-input-', '.ipynb Cell'];
-export const TRACEBACK_SIGNS = /Error(?! ?\w)|Exception(?! ?\w)|File |Cell In|Input In|ray::/;
+export const TRACEBACK_ANCHORS = [
+  'Traceback (most',
+  'Input In [',
+  'ipykernel_',
+  'ipython-input-',
+  '.ipynb Cell'
+];
+/** Or one of these, which are searched for faster apart than in one pattern. */
+export const TRACEBACK_SIGNS = [/Error(?! ?\w)|Exception(?! ?\w)|File |ray::/g, /Cell In/g];
 
 export const TRACEBACK_HEADER = /Traceback \(most recent call last\)(?::| ─*╮)?$/;
 

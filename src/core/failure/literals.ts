@@ -10,17 +10,19 @@ const LONG = GRAM + STRIDE - 1;
 const HASHES = 1 << 15;
 
 export class LiteralSearch {
-  /** `also` is searched for along with the short literals. */
-  constructor(literals: readonly string[], also?: RegExp) {
+  /** `patterns` have the global flag, and count only for `placesIn`. */
+  constructor(literals: readonly string[], patterns: readonly RegExp[] = []) {
     const all = unique(literals).filter(literal => literal !== '');
     this._short = all.filter(({ length }) => length < LONG);
-    const choices = [...this._short.map(escapeRegExp), ...(also ? [also.source] : [])];
-    this._anyShort = new RegExp(choices.join('|') || '(?!)', 'g');
+    const anyShort = new RegExp(this._short.map(escapeRegExp).join('|'), 'g');
+    this._patterns = this._short.length > 0 ? [...patterns, anyShort] : patterns;
     for (const literal of all.filter(({ length }) => length >= LONG)) {
       const start = rarestPart(literal);
       for (let offset = start; offset < start + STRIDE; offset++) {
         const hash = hashAt(literal, offset);
-        this._isKnown[hash] = 1;
+        const isLast = offset + GRAM === literal.length;
+        const next = isLast ? 0xff : bitAt(literal, offset + GRAM);
+        this._nextBits[hash] = (this._nextBits[hash] ?? 0) | next;
         addTo(this._candidates, hash, { literal, offset });
       }
     }
@@ -29,9 +31,10 @@ export class LiteralSearch {
   /** A place within each match, in ascending order. Of matches that overlap, one may stand for all. */
   placesIn(text: string): Uint32Array {
     const places: number[] = [];
-    this._anyShort.lastIndex = 0;
-    while (this._anyShort.test(text)) {
-      places.push(this._anyShort.lastIndex - 1);
+    for (const pattern of this._patterns) {
+      while (pattern.test(text)) {
+        places.push(pattern.lastIndex - 1);
+      }
     }
     this._findLong(text, places, []);
     return new Uint32Array(places).sort();
@@ -45,33 +48,44 @@ export class LiteralSearch {
   }
 
   private _findLong(text: string, places: number[], found: string[]): void {
-    const isKnown = this._isKnown;
-    const last = text.length - GRAM;
-    for (let at = 0; at <= last; at += STRIDE) {
-      const hash = hashAt(text, at);
-      if (isKnown[hash] === 0) {
-        continue;
-      }
-      for (const { literal, offset } of this._candidates.get(hash) ?? []) {
-        const start = at - offset;
-        const isLikely = start >= 0 && text.charCodeAt(start) === literal.charCodeAt(0);
-        if (isLikely && text.startsWith(literal, start)) {
-          places.push(start);
+    let at = this._nextKnown(text, 0);
+    for (; at >= 0; at = this._nextKnown(text, at + STRIDE)) {
+      for (const { literal, offset } of this._candidates.get(hashAt(text, at)) ?? []) {
+        if (at >= offset && text.startsWith(literal, at - offset)) {
+          places.push(at - offset);
           found.push(...(found.includes(literal) ? [] : [literal]));
         }
       }
     }
   }
 
+  /** Nearly all of the time is spent here. */
+  private _nextKnown(text: string, from: number): number {
+    const nextBits = this._nextBits;
+    const last = text.length - GRAM;
+    for (let at = from; at <= last; at += STRIDE) {
+      const bits = nextBits[hashAt(text, at)] ?? 0;
+      if (bits !== 0 && (at === last || (bits & bitAt(text, at + GRAM)) !== 0)) {
+        return at;
+      }
+    }
+    return -1;
+  }
+
   private readonly _short: string[];
-  private readonly _anyShort: RegExp;
-  private readonly _isKnown = new Uint8Array(HASHES);
+  private readonly _patterns: readonly RegExp[];
+  /** For each run's hash, a bit for each character that follows it in some literal. */
+  private readonly _nextBits = new Uint8Array(HASHES);
   private readonly _candidates = new Map<number, { literal: string; offset: number }[]>();
 }
 
 function hashAt(text: string, at: number): number {
   const gram = (text.charCodeAt(at) << 10) ^ (text.charCodeAt(at + 1) << 5);
   return (gram ^ text.charCodeAt(at + 2)) & (HASHES - 1);
+}
+
+function bitAt(text: string, at: number): number {
+  return 1 << (text.charCodeAt(at) & 7);
 }
 
 /** Where the stretch of a literal starts that has the fewest of the words of which logs are made. */

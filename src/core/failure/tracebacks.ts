@@ -76,14 +76,15 @@ export class Tracebacks {
       return open.ownAsides > OWN_PATIENCE ? 'ended' : verdict;
     }
     if (verdict === 'taken') {
-      this._extend(open, wasWhole);
+      // After its exception, only an indent shows that a line is not just what came next.
+      this._extend(open, !wasWhole || !open.traceback.isWhole || /^\s/.test(line.text));
       this._charge(open, line.text.length + 40);
     }
     return verdict;
   }
 
-  private _extend(open: Open, wasWhole: boolean): void {
-    if (!wasWhole || !open.traceback.isWhole) {
+  private _extend(open: Open, isSurelyPart: boolean): void {
+    if (isSurelyPart) {
       open.longestPause = Math.max(open.longestPause, this._others - open.lastSeen);
       const forMessage = LAST_PATIENCE + LAST_PAUSES * open.longestPause;
       open.deadline = this._others + (open.traceback.isWhole ? forMessage : PATIENCE);

@@ -38,7 +38,9 @@ export function unwrapped(text: string): (string | undefined)[] | undefined {
 /** Whether a line can be the rest of another, since nothing shows it to start something. */
 function goesOn(line = ''): boolean {
   const { text, worker, stamps } = cleanLine(line);
-  const isStart = LOG_RECORD.test(text) || Traceback.startsAt(text);
+  // The end of a path looks like one of the frames that have no word in front.
+  const isPathEnd = /^\S*\.py\b/.test(text);
+  const isStart = LOG_RECORD.test(text) || (Traceback.startsAt(text) && !isPathEnd);
   return line !== '' && worker === '' && stamps === 0 && !isStart;
 }
 

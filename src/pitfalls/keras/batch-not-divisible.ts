@@ -10,7 +10,7 @@ const REFUSED =
   /The `batch_size` argument \((\d+)\) must be divisible by the number of replicas \((\d+)\)/;
 // Keras 3 adds the replicas' parts of the first batch up, to build the model (`trainer.py`).
 const UNEVEN =
-  /Inputs to operation AddN of type AddN must have the same size and shape\. Input 0: \[(\d+)([\d,]*)\] != input \d+: \[(\d+)\2\]/;
+  /Inputs to operation AddN of type AddN must have the same size and shape\. Input 0: \[(\d+)((?:,\d+)*)\] != input \d+: \[(\d+)\2\]/;
 
 export const batchNotDivisible: Pitfall = {
   id: 'keras-batch-not-divisible',

@@ -36,7 +36,7 @@ export const ncclKernelMissing: Pitfall<Facts> = {
       return undefined;
     }
     const facts = factsOf(incident.program);
-    const devices = said(incident, /Registered devices: \[([^\]]*)\]/)?.[1] ?? 'GPU';
+    const devices = said(incident, /Registered devices: \[([^\]]{0,500})\]/)?.[1] ?? 'GPU';
     const notes = devices.includes('GPU')
       ? []
       : [
