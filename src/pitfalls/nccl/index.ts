@@ -1,3 +1,7 @@
 import type { Pitfall } from '../../core/pitfall';
+import { collectiveTimeout } from './collective-timeout';
+import { duplicateGpu } from './duplicate-gpu';
+import { ncclNotBuilt } from './not-built';
+import { shmTooSmall } from './shm-too-small';
 
-export const nccl: Pitfall[] = [];
+export const nccl: Pitfall[] = [collectiveTimeout, duplicateGpu, ncclNotBuilt, shmTooSmall];

@@ -1,0 +1,238 @@
+import { agreed, unique } from '../../core/collections';
+import { isAtLeast } from '../../core/environment/environment';
+import { isUserFrame, passesThrough } from '../../core/failure/failure';
+import { said, saidAnywhere } from '../../core/failure/wording';
+import { isCaught, isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
+import {
+  accountOf,
+  bindInside,
+  type CapturedValue,
+  valuesCapturedBy
+} from '../../core/frameworks/ray-captures';
+import { failedSends, type Send, sendsOf } from '../../core/frameworks/shipping';
+import { suspects } from '../../core/incident';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { isReached, routesTo } from '../../core/python/context';
+import { rayTarget } from '../../core/python/flow';
+import { callsOf, isCallOf } from '../../core/python/imports';
+import type { Program } from '../../core/python/program';
+import { type Node, valuesOf } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
+import { escapeRegExp, quoted } from '../../core/text';
+import { makesOwnCopy, recipeOf } from './unserializable-capture.fixes';
+import { DATASET, kindOf } from './unserializable-capture.objects';
+
+// Ray's own words: `_raylet.pyx`, `function_manager.py`, `remote_function.py` and
+// `util/check_serialize.py`. From source and runs.
+const RAY_SAYS =
+  /Could not serialize the (?:function|argument|actor class|put value) |!!! FAIL serialization:/;
+// Python's, cloudpickle's and multiprocessing's, and TensorFlow's for a dataset.
+const PICKLER_SAYS =
+  /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S+' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
+/** That is ray-lazy-module-capture. */
+const LAZY_MODULE = /pickle '?\w*LazyLoader/;
+const OTHER_PICKLERS =
+  /^(?:_?pickle|cloudpickle|copy|dill|joblib|multiprocessing|concurrent|pyspark|dask)\.|^torch\.(?:save$|multiprocessing|utils\.data)/;
+
+interface Facts extends Diagnosis {
+  captured: CapturedValue[];
+}
+
+export const unserializableCapture: Pitfall<Facts> = {
+  id: 'ray-unserializable-capture',
+  title: "A worker's function takes along something that cannot be pickled",
+  severity: 'error',
+  versions: 'All versions of Ray, and `horovod.run`.',
+  explanation:
+    'A function or class reaches its worker as a pickle, with its arguments and every global that it uses. ' +
+    'Locks, connections, open files and `tf.data` datasets belong to one process and cannot be pickled. What the worker makes itself does not travel.',
+  doesNotHelp: ['Passing the object as an argument, or through `ray.put`: those are pickled too.'],
+  links: [report('ray-project/ray', 30972)],
+  anchors: [
+    'Could not serialize the',
+    ' serialization: ',
+    "an't pickle",
+    'annot pickle',
+    'cannot be pickled',
+    "cannot serialize '",
+    'through inheritance',
+    'Cannot convert a Tensor of dtype'
+  ],
+
+  diagnose(incident) {
+    const { program, message } = incident;
+    const isRays = said(incident, RAY_SAYS) !== undefined;
+    if ((!isRays && !said(incident, PICKLER_SAYS)) || saidAnywhere(incident, LAZY_MODULE)) {
+      return undefined;
+    }
+    const isSure = isRays || isUnderSender(incident);
+    const sends = failedSends(incident, isSure ? sendsOf(program) : raySends(program));
+    const definitions = sends.flatMap(each => each.definitions);
+    // An error on a worker is about a task's result, or about what the task sends on.
+    const isAboutResult = isOnRayWorker(incident) && !message.frames.some(isUserFrame);
+    const facts = isAboutResult
+      ? undefined
+      : (blameCapture(incident, definitions) ?? blameArgument(incident, sends));
+    if (!isSure && !isLeftToRay(incident, sends, facts !== undefined)) {
+      return undefined;
+    }
+    if (isAboutResult) {
+      return factsOf('A task returns an object that cannot be pickled.');
+    }
+    return (
+      facts ?? { ...guess(program, definitions), isMended: makesOwnCopy(program, definitions) }
+    );
+  },
+
+  check({ program, environment }) {
+    const sends = raySends(program).filter(
+      ({ call }) => isReached(program, call) && !routesTo(program, call).flat().some(isCaught)
+    );
+    if (
+      sends.length === 0 ||
+      callsOf(program, /\.register_(?:custom_)?serializer$|^copyreg\./).length > 0
+    ) {
+      return [];
+    }
+    // In graph mode a dataset fails in other ways, or not at all.
+    const isEager = isAtLeast(environment, 'tensorflow', '2.0') !== false;
+    const fails = (value: Node): boolean => {
+      const kind = kindOf(program, value);
+      return kind !== undefined && (isEager || kind !== DATASET);
+    };
+    const captured = valuesCapturedBy(
+      program,
+      sends.flatMap(each => each.definitions)
+    );
+    const passed = sends
+      .filter(({ kind }) => kind === 'core')
+      .flatMap(({ call }) => valuesOf(call));
+    return [
+      ...captured.filter(({ read }) => fails(read)).map(each => captureFacts(program, [each])),
+      ...passed.filter(fails).map(value => argumentFacts(program, value))
+    ];
+  },
+
+  remedies: [
+    {
+      name: 'make-inside',
+      title: 'Make it inside the function',
+      givesUpNothing: false,
+      plan({ captured }, { program }) {
+        const kinds = captured.map(({ read }) => kindOf(program, read));
+        if (kinds.some(kind => kind?.ownCopy === 'wrong')) {
+          return undefined;
+        }
+        const edits = captured.map(each => {
+          const lines = recipeOf(program, each).flatMap(({ text }) => text.split(/\r?\n/));
+          return bindInside(each, lines);
+        });
+        const isSame = kinds.every(kind => kind?.ownCopy === 'same');
+        return {
+          edits,
+          effect: isSame ? 'keeps-results' : 'changes-results',
+          cost: isSame
+            ? 'Each call makes its own, from the start. Files that it reads must be on every machine.'
+            : "Each call makes its own, which shares nothing with the notebook's or with another call's. A lock then keeps nobody out: put what it guards into an actor."
+        };
+      }
+    }
+  ]
+};
+
+function factsOf(cause: string, at?: Node, captured: CapturedValue[] = []): Facts {
+  return {
+    cause,
+    at,
+    captured,
+    steps: [
+      "Make the object inside the task, or in the actor's `__init__`, from plain values such as a path.",
+      'For what workers must share, use an actor or `ray.util.queue.Queue`.',
+      '`ray.util.inspect_serializability(f)` searches a function for what cannot be pickled.'
+    ]
+  };
+}
+
+function captureFacts(program: Program, captured: [CapturedValue, ...CapturedValue[]]): Facts {
+  const [first] = captured;
+  const noun = kindOf(program, first.read)?.noun;
+  const cause = `${accountOf(program, first)}. ${noun ? `That is ${noun}, and` : 'That'} cannot be pickled.`;
+  return factsOf(cause, first.read, captured);
+}
+
+function argumentFacts(program: Program, value: Node): Facts {
+  const noun = kindOf(program, value)?.noun;
+  return factsOf(
+    `${quoted(value.text)} is passed to Ray. That is ${noun}, and cannot be pickled.`,
+    value
+  );
+}
+
+/** Whether Ray or Horovod was pickling, and not the user's own code or another library. */
+function isUnderSender(incident: Incident): boolean {
+  const { frames } = incident.message;
+  const own = frames.filter(isUserFrame).at(-1);
+  const below = frames.slice(own ? frames.lastIndexOf(own) + 1 : 0);
+  const isDataset = said(incident, /Tensor of dtype/) !== undefined;
+  return (
+    passesThrough(frames, /\bray\/cloudpickle\//) ||
+    (passesThrough(below, /cloudpickle/) &&
+      (isDataset || passesThrough(below, /\/(?:ray|horovod)\//)))
+  );
+}
+
+/** Where no library's frame tells who was pickling: whether the failed cell leaves that to Ray. */
+function isLeftToRay(incident: Incident, sends: readonly Send[], hasCulprit: boolean): boolean {
+  const { program, message, failedCell } = incident;
+  const isInCell = ({ cell }: Node): boolean => cell.id === failedCell?.id;
+  const handed = [...sends.map(({ call }) => call), ...rayCalls(program, 'put')].filter(isInCell);
+  return (
+    message.exception !== undefined &&
+    message.frames.every(isUserFrame) &&
+    !callsOf(program, OTHER_PICKLERS).some(isInCell) &&
+    (hasCulprit || suspects(incident, handed).length > 0)
+  );
+}
+
+/** Without a known culprit, the objects that libraries have made are the ones to look at. */
+function guess(program: Program, definitions: Node[]): Facts {
+  const objects = valuesCapturedBy(program, definitions).filter(({ read }) =>
+    makersOf(program, read).some(
+      call => !isCallOf(program, call, /^(?:numpy|pandas|ray|os)\./) && !rayTarget(call)
+    )
+  );
+  const accounts = objects.slice(0, 3).map(each => ` ${accountOf(program, each)}.`);
+  const cause = `What is sent to a worker holds an object that cannot be pickled.${accounts.join('')}`;
+  return factsOf(cause, agreed(objects)?.read);
+}
+
+/** The globals that Ray's report names, or that are of a kind which gives this error. */
+function blameCapture(incident: Incident, definitions: Node[]): Facts | undefined {
+  const { program } = incident;
+  const all = valuesCapturedBy(program, definitions);
+  const isNamed = ({ read }: CapturedValue): boolean =>
+    saidAnywhere(
+      incident,
+      new RegExp(`FailTuple\\(${escapeRegExp(read.text)} \\[(?:obj|path)=`)
+    ) !== undefined;
+  const known = all.filter(({ read }) => kindOf(program, read));
+  const fitting = known.filter(({ read }) => fits(incident, read));
+  const [first, ...others] = unique([...all.filter(isNamed), ...fitting]);
+  // The pickler stops at the first, and would stop at each of the others next.
+  return (
+    first &&
+    captureFacts(program, [first, ...unique([...others, ...known]).filter(each => each !== first)])
+  );
+}
+
+function blameArgument(incident: Incident, sends: readonly Send[]): Facts | undefined {
+  const { program } = incident;
+  const calls = [...sends.map(({ call }) => call), ...suspects(incident, rayCalls(program, 'put'))];
+  const at = calls.flatMap(valuesOf).find(value => fits(incident, value));
+  return at && argumentFacts(program, at);
+}
+
+function fits(incident: Incident, value: Node): boolean {
+  const error = kindOf(incident.program, value)?.error;
+  return error !== undefined && incident.chain.some(message => said({ message }, error));
+}

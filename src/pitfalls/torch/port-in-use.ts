@@ -1,0 +1,99 @@
+import { agreed } from '../../core/collections';
+import { passesThrough } from '../../core/failure/failure';
+import { said, saidAnywhere } from '../../core/failure/wording';
+import { spansMachines } from '../../core/frameworks/launch-commands';
+import { groupInits } from '../../core/frameworks/torch';
+import { suspects } from '../../core/incident';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
+import { failedCommands } from './evidence';
+import { DEFAULT_PORT, portSettings, type Setting } from './port-in-use.settings';
+
+// `c10d/socket.cpp`, from PyTorch 1.11. The first is a warning for each address, the second the error.
+const CANNOT_BIND =
+  /server socket has failed to bind to \S*?:(\d+) \([^)]*(?:already in use|10048)/;
+const CANNOT_LISTEN =
+  /server socket has failed to listen on any local network address\..*?port: (\d+).*?(?:EADDRINUSE|already in use)/;
+const NO_ADDRESS = /server socket has failed to listen on any local network address\.? ?$/;
+// `TCPStore` before 1.11, from reports. Python's own sockets raise an OSError.
+const BARE = /^RuntimeError: Address already in use/;
+interface Facts extends Diagnosis {
+  settings: Setting[];
+}
+
+export const portInUse: Pitfall<Facts> = {
+  id: 'torch-port-in-use',
+  title: "The ranks' port is taken",
+  severity: 'error',
+  versions: 'All versions of PyTorch.',
+  explanation:
+    'Rank 0, or the launcher, listens on one port for the other ranks, 29500 by default. Another job holds it, or the processes of an interrupted run do, or another kernel that has a process group.',
+  doesNotHelp: [
+    'Setting `MASTER_PORT` under a launcher, which has an option of its own for the port.',
+    'Another port, when every task of a scheduler starts its own launcher on one machine.'
+  ],
+  links: [report('deepspeedai/DeepSpeed', 3916)],
+  anchors: ['server socket has failed', 'RuntimeError: Address already in use'],
+
+  diagnose(incident) {
+    const isAbout = [CANNOT_BIND, CANNOT_LISTEN, NO_ADDRESS].some(each => said(incident, each));
+    const named =
+      isAbout && (saidAnywhere(incident, CANNOT_LISTEN) ?? saidAnywhere(incident, CANNOT_BIND));
+    if (!named && !isFromOldStore(incident)) {
+      return undefined;
+    }
+    const port = named ? Number(named[1]) : undefined;
+    const all = portSettings(incident);
+    const settings = all.filter(each =>
+      port === undefined ? !isNew(incident, each) : each.port === port
+    );
+    return {
+      cause: `Another process listens on ${port ? `port ${port}` : 'the port'}, where the ranks were to meet.`,
+      at: settings[0]?.at,
+      settings,
+      isMended:
+        settings.length === 0 &&
+        all.some(each => isNew(incident, each) || each.port === (port ?? NaN) + 1),
+      steps: [
+        `If a run of yours was interrupted, end its processes: \`lsof -i :${port ?? DEFAULT_PORT}\` lists them.`,
+        'Otherwise choose another port: `--master_port` for `torchrun`, `--main_process_port` for `accelerate launch`, `use_port=` for `notebook_launcher`, and `MASTER_PORT` without a launcher.'
+      ]
+    };
+  },
+
+  remedies: [
+    {
+      name: 'another-port',
+      title: 'Use the next port',
+      givesUpNothing: true,
+      plan({ settings }, incident) {
+        const port = agreed(settings.map(each => each.port));
+        if (!port || port >= 65535 || failedCommands(incident).some(spansMachines)) {
+          return undefined;
+        }
+        return {
+          edits: settings.flatMap(each => each.change(port + 1)),
+          effect: 'keeps-results',
+          restart: settings.some(each => each.sticks),
+          cost: 'Whatever holds the old port keeps running, with any GPU memory that it has. Ranks that are started elsewhere need the new port too.'
+        };
+      }
+    }
+  ]
+};
+
+function isFromOldStore(incident: Incident): boolean {
+  const { message, program } = incident;
+  const isTorch =
+    message.frames.length === 0 ||
+    passesThrough(message.frames, /torch\/distributed\/|:init_process_group$/) ||
+    message.frames.some(({ code = '' }) => /TCPStore|init_process_group/.test(code)) ||
+    suspects(incident, groupInits(program)).length > 0;
+  return said(incident, BARE) !== undefined && isTorch;
+}
+
+/** Whether the port was written after the cell last ran. */
+function isNew({ program }: Incident, { at, port }: Setting): boolean {
+  const cell = program.cells.find(({ id }) => id === at.cell.id);
+  const count = (text = ''): number => text.split(String(port)).length;
+  return cell?.ranSource !== undefined && count(cell.ranSource) < count(cell.source);
+}
