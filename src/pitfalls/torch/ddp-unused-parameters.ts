@@ -3,7 +3,7 @@ import { said } from '../../core/failure/wording';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { type Switch, switchesOf } from './ddp-unused-parameters.switches';
-import { failedCommands, remakesGroup } from './evidence';
+import { failedCommands, needsRestart } from './evidence';
 
 // `Reducer::ensure_prior_reduction_finished` in `c10d/reducer.cpp`.
 const MESSAGE = /Expected to have finished reduction in the prior iteration/;
@@ -72,7 +72,7 @@ export const ddpUnusedParameters: Pitfall<Facts> = {
         return {
           edits,
           effect: 'keeps-results',
-          restart: remakesGroup(incident, edits),
+          restart: needsRestart(incident, edits),
           untried: switches.map(each => each.untried).find(isDefined),
           cost: 'Each step walks the graph once more. The unused parameters stay untrained, so check that they are meant to be.'
         };

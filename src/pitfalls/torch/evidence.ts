@@ -102,8 +102,20 @@ export function platformOf({ environment, message }: Incident): Environment['pla
     : undefined;
 }
 
-/** Whether the cells that run again after these edits would make the kernel's group a second time. */
-export function remakesGroup({ program, failedCell }: Incident, edits: readonly Edit[]): boolean {
+/** A failed `notebook_launcher` leaves its store in the kernel, where new ranks read dead addresses. */
+export function hasStaleStore(incident: Incident): boolean {
+  return (
+    incident.failure.length > 0 &&
+    failedLaunches(incident).some(({ kind }) => kind === 'accelerate')
+  );
+}
+
+/** Whether the cells that run again after these edits would meet that, or make the kernel's group twice. */
+export function needsRestart(incident: Incident, edits: readonly Edit[]): boolean {
+  const { program, failedCell } = incident;
+  if (hasStaleStore(incident)) {
+    return true;
+  }
   const again = cellsToRerun(
     program,
     edits.map(({ cell }) => cell.id),

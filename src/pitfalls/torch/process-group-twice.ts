@@ -19,7 +19,7 @@ import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import type { Node } from '../../core/python/syntax';
 import { numberOf, stringOf } from '../../core/python/values';
-import { callsBefore, failedLaunches, isCertain } from './evidence';
+import { callsBefore, failedLaunches, hasStaleStore, isCertain } from './evidence';
 
 // `init_process_group` in `distributed_c10d.py`: a ValueError, and in older versions a RuntimeError.
 const MESSAGE = /trying to initialize the default process group twice/;
@@ -88,7 +88,8 @@ export const processGroupTwice: Pitfall<Facts> = {
       name: 'guard',
       title: 'Keep the group that exists',
       givesUpNothing: true,
-      plan({ init, fork }, { program }) {
+      plan({ init, fork }, incident) {
+        const { program } = incident;
         // Behind a guard, every forked rank would keep the kernel's group, as rank 0 of 1.
         if (!init?.parent?.is('expression_statement') || fork) {
           return undefined;
@@ -103,6 +104,7 @@ export const processGroupTwice: Pitfall<Facts> = {
           .every(each => squeezed(each.text) === squeezed(init.text));
         return {
           edits: [...edits, ...guarded],
+          restart: hasStaleStore(incident),
           effect: isSame ? 'keeps-results' : 'changes-results',
           cost: "The first group's backend, rank and size stay, and this call's are ignored."
         };
@@ -112,7 +114,8 @@ export const processGroupTwice: Pitfall<Facts> = {
       name: 'destroy-first',
       title: 'End the old group first',
       givesUpNothing: false,
-      plan({ init, fork }, { program }) {
+      plan({ init, fork }, incident) {
+        const { program } = incident;
         const { size, store, method } = init ? groupSettings(init) : {};
         // A new group can hang on a store that the old one has used, or on its other ranks.
         const isFresh =
@@ -125,6 +128,7 @@ export const processGroupTwice: Pitfall<Facts> = {
         const lines = [`if ${name}.is_initialized():`, `    ${name}.destroy_process_group()`];
         return {
           edits: [...edits, insertBefore(place, lines)],
+          restart: hasStaleStore(incident),
           effect: 'keeps-results',
           cost: 'Models that were wrapped under the old group must be wrapped again.'
         };

@@ -19,7 +19,7 @@ import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, callTaking, definedName, type Node } from '../../core/python/syntax';
 import { listOf, quoted } from '../../core/text';
-import { failedLaunches, isCertain, platformOf, remakesGroup } from './evidence';
+import { failedLaunches, isCertain, platformOf, needsRestart } from './evidence';
 import {
   failedSpawns,
   type Spawn,
@@ -123,7 +123,7 @@ export const spawnNotebookFunction: Pitfall<Facts> = {
         return {
           edits,
           effect: 'keeps-results',
-          restart: isGlobal === true || remakesGroup(incident, edits),
+          restart: isGlobal === true || needsRestart(incident, edits),
           cost: "It needs Linux, and a kernel that has not used CUDA. Each process starts with the kernel's random state, so seed by rank where they should differ."
         };
       }

@@ -7,7 +7,7 @@ import { methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { escapeRegExp } from '../../core/text';
-import { remakesGroup } from './evidence';
+import { needsRestart } from './evidence';
 
 // `Module.load_state_dict`. Before PyTorch 0.4 it stopped at the first key, with a KeyError.
 const MISSING = /Missing key\(s\) in state_dict: ?(.*?)(?:Unexpected key|$)/;
@@ -73,7 +73,7 @@ export const stateDictModulePrefix: Pitfall<Facts> = {
         return {
           edits,
           effect: 'keeps-results',
-          restart: remakesGroup(incident, edits),
+          restart: needsRestart(incident, edits),
           cost: 'None.'
         };
       }

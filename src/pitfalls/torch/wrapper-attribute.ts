@@ -15,7 +15,7 @@ import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, isDottedName, type Node } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
-import { remakesGroup } from './evidence';
+import { needsRestart } from './evidence';
 import { isWrapperMember } from './module-members';
 
 // `Module.__getattr__`. The releases of late 2020 raise a ModuleAttributeError.
@@ -91,7 +91,7 @@ export const wrapperAttribute: Pitfall<Facts> = {
         return {
           edits,
           effect: 'keeps-results',
-          restart: remakesGroup(incident, edits),
+          restart: needsRestart(incident, edits),
           cost: "A method that is called in this way runs on one device, without the wrapper's parallelism."
         };
       }
