@@ -22,7 +22,7 @@ def store(case: Case | Conversion, record: str) -> None:
     """Write a record, with neutral paths in the place of this machine's."""
     prefix = python_of(case.stack).parent.parent
     base = python_of(case.stack).resolve().parent.parent
-    for path in (prefix, base):
+    for path in (prefix, prefix.resolve(), base):
         record = record.replace(str(path), "/opt/env")
         record = record.replace(str(path).lstrip("/"), "opt/env")
     record = re.sub(r"/tmp/proof-\w+", "/home/user", record)

@@ -31,7 +31,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     palette: ICommandPalette | null
   ) => {
     const services = {
- contents: app.serviceManager.contents,
+      contents: app.serviceManager.contents,
       sessionDialogs: sessionDialogs ?? undefined,
       translator: translator ?? nullTranslator,
       openPlanner: (strategy: string) =>

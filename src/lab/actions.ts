@@ -17,7 +17,7 @@ import type { Watcher } from './watcher';
 import type { Mark } from './worker/analysis';
 
 export interface Services {
- contents: Contents.IManager;
+  contents: Contents.IManager;
   sessionDialogs?: ISessionContextDialogs;
   translator: ITranslator;
   openPlanner(strategy: string): void;

@@ -10,7 +10,7 @@ const PAUSE_MS = 300;
 export class Checker {
   constructor(private readonly _subject: Subject) {
     const { context, preferences, probe, project } = _subject;
- project.changed.connect(this.refresh, this);
+    project.changed.connect(this.refresh, this);
     context.model.contentChanged.connect(this._checkSoon, this);
     context.sessionContext.kernelChanged.connect(this.refresh, this);
     preferences.changed.connect(this.refresh, this);
@@ -55,11 +55,11 @@ export class Checker {
     if (isWanted && !probe.knowsMachine) {
       void probe.refreshMachine();
     }
-        // What the project ignores is not shown for a moment first.
+    // What the project ignores is not shown for a moment first.
     await (isWanted ? this._subject.project.load() : undefined);
     if (this._checked !== snapshot) {
- return;
- }
+      return;
+    }
     try {
       const marks = isWanted ? await (await this._subject.analysis()).check(snapshot) : [];
       if (this._checked === snapshot && marks.length + this._marks.length > 0) {

@@ -42,10 +42,12 @@ export class Project {
     const path = this._pathOf();
     const local = this._contents.localPath(path);
     const drive = path.slice(0, path.length - local.length);
-    for (const parts = local.split('/'); parts.pop() !== undefined; ) {
+    for (const parts = local.split('/'); parts.pop() !== undefined;) {
       const folder = await this._contents.get(drive + parts.join('/'), { content: true });
       const entry = (folder.content as Contents.IModel[]).find(({ name }) => name === FILE);
-      const file = entry && (await this._contents.get(entry.path, { content: true, type: 'file', format: 'text' }));
+      const file =
+        entry &&
+        (await this._contents.get(entry.path, { content: true, type: 'file', format: 'text' }));
       if (String(file?.content).includes('tool.pitstop')) {
         return String(file?.content);
       }

@@ -13,14 +13,14 @@ export class Subject {
   constructor(
     readonly context: NotebookPanel['context'],
     readonly preferences: Preferences,
- contents: Contents.IManager
+    contents: Contents.IManager
   ) {
- this.project = new Project(contents, () => context.path);
+    this.project = new Project(contents, () => context.path);
     this.runs = new Runs(context.model, context.sessionContext);
     this.probe = new KernelProbe(context.sessionContext);
   }
 
-    readonly project: Project;
+  readonly project: Project;
   readonly runs: Runs;
   readonly probe: KernelProbe;
 
@@ -45,7 +45,12 @@ export class Subject {
         ranSource: this.runs.ranSource(cell.id)
       };
     });
-    return { cells, environment: this.probe.environment, policy: { ignore, enable }, pyproject: this.project.text };
+    return {
+      cells,
+      environment: this.probe.environment,
+      policy: { ignore, enable },
+      pyproject: this.project.text
+    };
   }
 
   /** The notebook's part of the worker, which is started when it is first asked for. */
@@ -61,7 +66,7 @@ export class Subject {
   dispose(): void {
     this._isDisposed = true;
     this.project.dispose();
- this.runs.dispose();
+    this.runs.dispose();
     this.probe.dispose();
     void this._analysis?.then(async each => (await import('./worker/client')).closeAnalysis(each));
   }

@@ -30,7 +30,7 @@ export class Watcher {
     this.checker.changed.connect(({ marks }) => this.store.follow(marks), this);
     subject.runs.changed.connect(this._onRun, this);
     subject.probe.changed.connect(this._diagnoseAgain, this);
-        subject.project.changed.connect(this._diagnoseAgain, this);
+    subject.project.changed.connect(this._diagnoseAgain, this);
     subject.preferences.changed.connect(this._diagnoseAgain, this);
     model.contentChanged.connect(this._onContent, this);
   }

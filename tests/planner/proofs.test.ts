@@ -2,6 +2,8 @@
 
 import { rank } from '../../src/planner/plan';
 import { attempt, converted, requestFor } from '../support/planner';
+import { cellsOf } from '../support/python';
+import { checkFor } from '../support/tester';
 import { conversions, conversionRecords } from '../support/records';
 
 const ways = [...conversions].flatMap(([name, notebook]) =>
@@ -27,6 +29,7 @@ it.each(ways)(
 
     expect(converted(original, wish, environment)).toBe(sources.join('\n---\n'));
     expect(attempt(original, wish, environment)).toMatchObject({ effect: conversion.effect });
+    expect(checkFor(cellsOf(sources.join('\n---\n')), environment).findings).toEqual([]);
     const again = rank(requestFor(sources.join('\n---\n'), environment));
     expect([again.options[0]!.strategy, again.verdict]).toEqual([
       wish.strategy,

@@ -44,7 +44,9 @@ export function startOfComments(statement: Node): number {
   while (offset > 0) {
     const above = lineStart(source, offset - 1);
     // Colab's form titles and a script's first lines must stay where they are.
-    const isComment = /^[ \t]*#(?![!@]| ?-\*-| ?@title|.*coding[:=])/.test(source.slice(above, offset));
+    const isComment = /^[ \t]*#(?![!@]| ?-\*-| ?@title|.*coding[:=])/.test(
+      source.slice(above, offset)
+    );
     if (!isComment || (previous && above < previous.end)) {
       break;
     }

@@ -17,7 +17,9 @@ export interface Cluster {
 
 /** Whether the notebook's own code has set `TF_CONFIG` above a node, and has not taken it away again. */
 export function isConfiguredAt(program: Program, node: Node): boolean {
-  const removals = [...program.find('delete_statement'), ...methodCalls(program, /^pop$/)].filter(({ text }) => text.includes('TF_CONFIG'));
+  const removals = [...program.find('delete_statement'), ...methodCalls(program, /^pop$/)].filter(
+    ({ text }) => text.includes('TF_CONFIG')
+  );
   const last = program
     .inOrder([...storesTo(program, 'TF_CONFIG'), ...removals])
     .filter(each => program.inSameModule(each, node) && program.precedes(each, node))

@@ -1,7 +1,7 @@
 /** What the source tells about Horovod. */
 
 import { type Provided, provideModule } from '../edits/statements';
-import { conditionsAround, isReached, routesTo } from '../python/context';
+import { conditionsAround, routesTo } from '../python/context';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
 import type { Program } from '../python/program';
 import { functionAround, outermostStatement, receiverOf, type Node } from '../python/syntax';
@@ -33,7 +33,9 @@ export function horovodSteps(program: Program): Node[] {
   const inits = horovodCalls(program, 'init');
   const isOptimizer = (node: Node | undefined): boolean =>
     node?.child('attribute')?.text === 'optimizer' ||
-    makersOf(program, node).some(maker => isCallOf(program, maker, /^torch\.optim\.[A-Z]|\.DistributedOptimizer$/));
+    makersOf(program, node).some(maker =>
+      isCallOf(program, maker, /^torch\.optim\.[A-Z]|\.DistributedOptimizer$/)
+    );
   const torchSteps = usesModule(program, /^horovod\.torch/)
     ? methodCalls(program, /^step$/).filter(call => isOptimizer(receiverOf(call)))
     : [];
@@ -42,8 +44,13 @@ export function horovodSteps(program: Program): Node[] {
     const owner = functionAround(init);
     const trainsItself = owner !== undefined && steps.some(each => owner.contains(each));
     const starts = routesTo(program, step).flatMap(([first]) => first ?? []);
-    const isEarlier = starts.some(start => !functionAround(start)) && starts.every(start => program.precedes(start, init));
-    return program.inSameModule(init, step) && (trainsItself ? starts.some(start => owner.contains(start)) : !isEarlier);
+    const isEarlier =
+      starts.some(start => !functionAround(start)) &&
+      starts.every(start => program.precedes(start, init));
+    return (
+      program.inSameModule(init, step) &&
+      (trainsItself ? starts.some(start => owner.contains(start)) : !isEarlier)
+    );
   };
   const steps = [...fitCalls(program), ...optimizerSteps(program), ...torchSteps];
   return steps.filter(step => inits.some(init => follows(step, init)));

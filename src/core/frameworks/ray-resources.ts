@@ -3,7 +3,7 @@
 import { isDefined, reachable, unique } from '../collections';
 import type { Environment } from '../environment/environment';
 import { flowOf, itemOf } from '../python/flow';
-import { isCallOf } from '../python/imports';
+import { isCallOf, ownName } from '../python/imports';
 import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
 import { argument, calleeName, hasSplat, type Node, receiverOf } from '../python/syntax';
@@ -79,7 +79,7 @@ export function showsAllDemands(program: Program, send: RaySend): boolean {
     table.children.every(pair => literalOf(pair.child('key')) !== undefined);
   return (
     calls.length > 0 &&
-    (send.kind !== 'train' || calls.every(call => calleeName(call) === 'ScalingConfig')) &&
+    (send.kind !== 'train' || calls.every(call => ownName(program, call) === 'ScalingConfig')) &&
     calls.every(call => !hasSplat(call) && tablesIn(program, call).every(isSpelledOut))
   );
 }

@@ -105,6 +105,11 @@ export function apisOf(program: Program, call: Node): string[] {
   return canonicalNames(program, call.child('function') ?? call).slice();
 }
 
+/** The last name of what a call calls, as its own module has it, under whichever alias it is called. */
+export function ownName(program: Program, call: Node): string {
+  return apisOf(program, call)[0]?.split('.').at(-1) ?? calleeName(call);
+}
+
 /** The calls of any method with such a name. */
 export function methodCalls(program: Program, name: RegExp): Node[] {
   const known = knownOf(program);

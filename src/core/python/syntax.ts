@@ -151,6 +151,14 @@ export function receiverOf(call: Node): Node | undefined {
   return call.child('function')?.child('object');
 }
 
+/** An expression's names, literals and operators, without its layout and comments. */
+export function wordsOf(node: Node): string {
+  const leaves = node
+    .find()
+    .filter(each => each.children.length === 0 && !each.is('string_start', 'string_end'));
+  return leaves.map(({ text }) => text.replace(/^\([^]*\)$/, '()')).join(' ');
+}
+
 /** Whether an expression is a name or dotted name, which can be written twice without effect. */
 export function isDottedName(node: Node): boolean {
   return /^[\p{L}_][\p{L}\d_.]*$/u.test(node.text);

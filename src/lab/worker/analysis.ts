@@ -27,7 +27,7 @@ import { loadParser } from './wasm';
 export interface Snapshot {
   cells: Cell[];
   environment: object;
-    policy: Policy;
+  policy: Policy;
   /** The text of the project's `pyproject.toml`. */
   pyproject?: string;
 
@@ -164,11 +164,11 @@ function environmentOf({ environment }: Snapshot): Environment {
 }
 
 function policyOf({ policy, pyproject }: Snapshot): Policy {
- return withProject(policy, pyproject);
+  return withProject(policy, pyproject);
 }
 
 function catalogFor(snapshot: Snapshot): Catalog {
- const policy = policyOf(snapshot);
+  const policy = policyOf(snapshot);
   return { ...catalog, pitfalls: catalog.pitfalls.filter(({ id }) => !policy.ignore.includes(id)) };
 }
 

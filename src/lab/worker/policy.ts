@@ -11,10 +11,14 @@ export function withProject(own: Policy, pyproject: string | undefined): Policy 
     return own;
   }
   try {
-    const { ignore, enable } = v.parse(schema, parse(pyproject, { integersAsBigInt: 'asNeeded' })).tool.pitstop;
+    const { ignore, enable } = v.parse(schema, parse(pyproject, { integersAsBigInt: 'asNeeded' }))
+      .tool.pitstop;
     return { ignore: [...own.ignore, ...ignore], enable: [...own.enable, ...enable] };
   } catch (error) {
-    console.warn('Pitstop leaves out [tool.pitstop]; `pitstop check` says what is wrong with it.', error);
+    console.warn(
+      'Pitstop leaves out [tool.pitstop]; `pitstop check` says what is wrong with it.',
+      error
+    );
     return own;
   }
 }

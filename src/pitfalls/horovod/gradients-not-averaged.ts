@@ -2,7 +2,12 @@ import { unique } from '../../core/collections';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
-import { dependsOnRank, horovodCalls, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
+import {
+  dependsOnRank,
+  horovodCalls,
+  horovodSteps,
+  provideHorovod
+} from '../../core/frameworks/horovod';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
@@ -32,13 +37,20 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
     const named = (name: RegExp): boolean => names.some(each => name.test(each));
     const isOneModel =
       named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+|elastic)$/) ||
-      methodCalls(program, /^shard$/).some(call => valuesOf(call).some(value => dependsOnRank(program, value)));
+      methodCalls(program, /^shard$/).some(call =>
+        valuesOf(call).some(value => dependsOnRank(program, value))
+      );
     // Averaging the weights or their gradients by hand is fine; averaging a metric is not enough.
-    const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(call =>
-      ingredientsOf(program, call).some(({ text }) => /grad|param|variables|weights/i.test(text) && !text.includes('(')) ||
-      /grad|param|variables|weights/i.test(call.enclosing('for_statement', 'list_comprehension')?.text.split('\n', 1)[0] ?? '')
+    const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(
+      call =>
+        ingredientsOf(program, call).some(
+          ({ text }) => /grad|param|variables|weights/i.test(text) && !text.includes('(')
+        ) ||
+        /grad|param|variables|weights/i.test(
+          call.enclosing('for_statement', 'list_comprehension')?.text.split('\n', 1)[0] ?? ''
+        )
     );
-    if (!isOneModel || isByHand || named(/DistributedGradientTape/) ) {
+    if (!isOneModel || isByHand || named(/DistributedGradientTape/)) {
       return [];
     }
     const hasOptimizer = named(/DistributedOptimizer/);
@@ -94,7 +106,13 @@ function optimizerOf(program: Program, step: Node): Node | undefined {
       flowOf(program)
         .originsOf(node)
         .every(
-          origin => origin.is('string') || isCallOf(program, origin, /^(?:keras|tensorflow)\.(?:optimizers\.|train\.\w+Optimizer$)/)
+          origin =>
+            origin.is('string') ||
+            isCallOf(
+              program,
+              origin,
+              /^(?:keras|tensorflow)\.(?:optimizers\.|train\.\w+Optimizer$)/
+            )
         )
     );
 }
@@ -104,9 +122,14 @@ function tapeOf(program: Program, step: Node): Node | undefined {
   return (calleeName(step) === 'apply_gradients' ? ingredientsOf(program, step) : [])
     .filter(part => part.is('call') && calleeName(part) === 'gradient')
     .flatMap(call => receiverOf(call) ?? [])
-    .find(
-      tape =>
-        flowOf(program).originsOf(tape).every(origin => origin.is('identifier') && program.bindingsOf(origin).some(({ node }) => node.enclosing('with_item')))
+    .find(tape =>
+      flowOf(program)
+        .originsOf(tape)
+        .every(
+          origin =>
+            origin.is('identifier') &&
+            program.bindingsOf(origin).some(({ node }) => node.enclosing('with_item'))
+        )
     );
 }
 

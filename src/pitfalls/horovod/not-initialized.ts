@@ -40,7 +40,11 @@ export const notInitialized: Pitfall<Facts> = {
   check: ({ program }) =>
     earlyUses(program)
       .filter(route =>
-        route.every(place => !isGuarded(place) && conditionsAround(place).every(({ text }) => text.startsWith('__name__')))
+        route.every(
+          place =>
+            !isGuarded(place) &&
+            conditionsAround(place).every(({ text }) => text.startsWith('__name__'))
+        )
       )
       .filter(
         ([first]) =>
@@ -93,7 +97,9 @@ function earlyUses(program: Program): Node[][] {
     .filter(([first]) => {
       const owner = first && functionAround(first);
       // A function that calls `init` itself is where its process starts.
-      const isEntry = (each: Node): boolean => flowOf(program).callersOf(each).length === 0 && inits.some(init => functionAround(init) === each);
+      const isEntry = (each: Node): boolean =>
+        flowOf(program).callersOf(each).length === 0 &&
+        inits.some(init => functionAround(init) === each);
       return !owner || shipped.includes(owner) || isEntry(owner);
     })
     .filter(route => !route.some(isReady));

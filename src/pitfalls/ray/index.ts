@@ -9,6 +9,7 @@ import { readonlyArray } from './readonly-array';
 import { remoteCalledDirectly } from './remote-called-directly';
 import { unserializableCapture } from './unserializable-capture';
 import { versionMismatch } from './version-mismatch';
+import { waitingForResources } from './waiting-for-resources';
 import { workerOutOfMemory } from './worker-out-of-memory';
 
 export const ray: Pitfall[] = [
@@ -22,5 +23,6 @@ export const ray: Pitfall[] = [
   remoteCalledDirectly,
   unserializableCapture,
   versionMismatch,
+  waitingForResources,
   workerOutOfMemory
 ];

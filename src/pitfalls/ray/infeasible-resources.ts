@@ -113,12 +113,7 @@ export const infeasibleResources: Pitfall<Facts> = {
 
   check({ program, environment }) {
     const sends = raySends(program).filter(({ call }) => surelyRuns(program, call));
-    const size = sends.length > 0 ? localSizeOf(program, environment) : {};
-    return sends
-      .filter(send => showsAllDemands(program, send))
-      .map(send => excessesOf(program, send, size))
-      .filter(excesses => excesses.length > 0)
-      .map(factsOf);
+    return shortagesOf(program, environment, sends);
   },
 
   remedies: [
@@ -142,6 +137,20 @@ export const infeasibleResources: Pitfall<Facts> = {
     }
   ]
 };
+
+/** An account of each of these sends that asks for more than a Ray on this machine has. */
+export function shortagesOf(
+  program: Program,
+  environment: Environment,
+  sends: readonly RaySend[]
+): Facts[] {
+  const size = sends.length > 0 ? localSizeOf(program, environment) : {};
+  return sends
+    .filter(send => showsAllDemands(program, send))
+    .map(send => excessesOf(program, send, size))
+    .filter(excesses => excesses.length > 0)
+    .map(factsOf);
+}
 
 function factsOf(excesses: Excess[]): Facts {
   const [first] = excesses;

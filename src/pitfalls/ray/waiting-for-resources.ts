@@ -4,6 +4,7 @@ import { callsRunBy } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { calleeName } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
+import { shortagesOf } from './infeasible-resources';
 
 export const waitingForResources: Pitfall = {
   id: 'ray-waiting-for-resources',
@@ -23,7 +24,11 @@ export const waitingForResources: Pitfall = {
     const isBlocking = (send: RaySend): boolean =>
       rayTarget(send.call)
         ? awaited.includes(send.call)
-        : calls.some(call => /^(?:fit|run)$/.test(calleeName(call)) && ingredientsOf(program, call).includes(send.call));
+        : calls.some(
+            call =>
+              /^(?:fit|run)$/.test(calleeName(call)) &&
+              ingredientsOf(program, call).includes(send.call)
+          );
     const sends = raySends(program).filter(isBlocking);
     const [shortage] = shortagesOf(program, environment, sends);
     return shortage && { cause: shortage.cause, at: shortage.at, steps: shortage.steps };

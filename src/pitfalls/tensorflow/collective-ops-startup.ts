@@ -32,8 +32,15 @@ export const collectiveOpsStartup: Pitfall<StartFacts> = {
   // Without a cluster the strategy has one replica, and starts nothing. A script's launcher gives it one.
   check: ({ program }) =>
     multiWorkerStrategies(program)
-      .filter((call, index, all) => !all.slice(0, index).some(other => program.inSameModule(other, call)))
-      .filter(call => !program.isInteractive(call) || valuesOf(call).some(({ text }) => /resolver/i.test(text)) || isConfiguredAt(program, call))
+      .filter(
+        (call, index, all) => !all.slice(0, index).some(other => program.inSameModule(other, call))
+      )
+      .filter(
+        call =>
+          !program.isInteractive(call) ||
+          valuesOf(call).some(({ text }) => /resolver/i.test(text)) ||
+          isConfiguredAt(program, call)
+      )
       .filter(call => firstOpBefore(program, call))
       .map(call => lateSetUp(program, [call], 'the strategy is made'))
 };

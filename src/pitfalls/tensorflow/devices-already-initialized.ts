@@ -1,9 +1,10 @@
-import { said, squeezed } from '../../core/failure/wording';
+import { said } from '../../core/failure/wording';
 import { firstOpBefore, SETS_DEVICES } from '../../core/frameworks/runtime';
 import { suspects } from '../../core/incident';
 import { type Pitfall, report } from '../../core/pitfall';
 import { isGuarded } from '../../core/python/context';
 import { callsOf } from '../../core/python/imports';
+import { wordsOf } from '../../core/python/syntax';
 import { lateSetUp, moveFirst, type StartFacts } from './startup.fixes';
 
 // The three setters in `eager/context.py`, from TensorFlow 1.14 on.
@@ -45,8 +46,11 @@ export const devicesAlreadyInitialized: Pitfall<StartFacts> = {
   // With no GPU a loop over the GPUs does nothing, and a setting that changes nothing is allowed.
   check: ({ program, environment }) =>
     callsOf(program, SETS_DEVICES)
- .filter((call, index, all) => !all.slice(0, index).some(other => squeezed(other.text) === squeezed(call.text)))
+      .filter(
+        (call, index, all) => !all.slice(0, index).some(other => wordsOf(other) === wordsOf(call))
+      )
       .filter(call => environment.gpus?.length !== 0 || /CPU/.test(call.statement().text))
-      .filter(call => firstOpBefore(program, call) && !isGuarded(call)).slice(0, 1)
+      .filter(call => firstOpBefore(program, call) && !isGuarded(call))
+      .slice(0, 1)
       .map(call => ({ ...lateSetUp(program, [call], WHAT), at: call }))
 };

@@ -7,7 +7,7 @@ import {
   replicaCalls,
   trainStepCalls
 } from '../../core/frameworks/steps';
-import { kindOf, replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { isReplicaCount, kindOf, replicasOf, strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
@@ -117,6 +117,7 @@ function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
   const code = functionAround(step)?.text ?? '';
   return (
     operations.some(scales) ||
-    ingredientsOf(program, step).some(isReplicaCount) || /all_reduce|aggregate_gradients|skip_gradients/.test(code)
+    ingredientsOf(program, step).some(isReplicaCount) ||
+    /all_reduce|aggregate_gradients|skip_gradients/.test(code)
   );
 }

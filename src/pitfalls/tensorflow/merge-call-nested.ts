@@ -1,6 +1,5 @@
 import { unique } from '../../core/collections';
 import { removeLines } from '../../core/edits/moves';
-import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
 import { kerasGeneration } from '../../core/frameworks/keras';
 import {
@@ -73,8 +72,7 @@ export const mergeCallNested: Pitfall<Facts> = {
   check({ program, environment }) {
     const isReplicated = strategiesOf(program).some(call => /Mirrored/.test(kindOf(program, call)));
     // Keras 3 takes a decorated `train_step`.
-    const refusesTrainStep =
-      kerasGeneration(program, environment) === 2;
+    const refusesTrainStep = kerasGeneration(program, environment) === 2;
     return (isReplicated ? nestedTracers(program, false) : [])
       .filter(
         tracer => refusesTrainStep || !isInTrainStep(ownerOf(tracer)?.child('body') ?? tracer)

@@ -2,7 +2,7 @@ import { unique } from '../../core/collections';
 import { replace } from '../../core/edits/expressions';
 import { hoist, removeLines } from '../../core/edits/moves';
 import { freshName, insertBefore } from '../../core/edits/statements';
-import { said, squeezed } from '../../core/failure/wording';
+import { said } from '../../core/failure/wording';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { distributedModels, type Part } from '../../core/frameworks/scopes';
 import {
@@ -15,7 +15,7 @@ import type { Pitfall } from '../../core/pitfall';
 import { blocksAround } from '../../core/python/context';
 import { scopeOf } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
-import { type Node, receiverOf } from '../../core/python/syntax';
+import { argumentsOf, type Node, receiverOf, wordsOf } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
 import { moveIntoScope, nameParts, SCOPE_STEPS, type ScopeFacts, straysOf } from './scope.fixes';
 
@@ -83,7 +83,7 @@ export const mixedStrategies: Pitfall<Facts> = {
       givesUpNothing: true,
       plan({ makers: [first, ...others] }, { program }) {
         const argumentsIn = (call: Node): string =>
-          kindOf(program, call) + squeezed(call.child('arguments')?.text ?? '');
+          kindOf(program, call) + argumentsOf(call).map(wordsOf).join();
         if (
           !first ||
           others.some(

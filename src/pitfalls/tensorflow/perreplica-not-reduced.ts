@@ -1,6 +1,8 @@
 import { wrap } from '../../core/edits/edit';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
+import { LOSS_OBJECT } from '../../core/frameworks/keras';
+import { termsOf } from '../../core/frameworks/losses';
 import { type PerReplica, perReplicaOf } from '../../core/frameworks/per-replica';
 import { replicaCalls, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
 import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
@@ -10,6 +12,7 @@ import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
+  calleeName,
   callTaking,
   isDottedName,
   type Node,
@@ -17,6 +20,7 @@ import {
   rootName,
   valuesOf
 } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 
 const WORDINGS = [
@@ -100,7 +104,17 @@ function join(name: 'sum' | 'mean' | 'gather', title: string, cost: string): Rem
         value &&
         !value.isBatch &&
         stepsRunBy(program, value.source).some(step =>
-          step.find('return_statement').some(({ text }) => /loss|reduce_/i.test(text))
+          step
+            .find('return_statement')
+            .flatMap(({ children }) => children)
+            .flatMap(result => termsOf(program, result))
+            .some(
+              term =>
+                /loss|^reduce_/i.test(calleeName(term)) ||
+                makersOf(program, term.child('function')).some(maker =>
+                  isCallOf(program, maker, LOSS_OBJECT)
+                )
+            )
         );
       const isInReach = (use: Node): boolean =>
         !!strategy &&

@@ -12,6 +12,7 @@ import { samplerNoSetEpoch } from './sampler-no-set-epoch';
 import { spawnNotebookFunction } from './spawn-notebook-function';
 import { stateDictModulePrefix } from './state-dict-module-prefix';
 import { strategyNotInteractive } from './strategy-not-interactive';
+import { waitingForRanks } from './waiting-for-ranks';
 import { wrapperAttribute } from './wrapper-attribute';
 
 export const torch: Pitfall[] = [
@@ -28,5 +29,6 @@ export const torch: Pitfall[] = [
   spawnNotebookFunction,
   stateDictModulePrefix,
   strategyNotInteractive,
+  waitingForRanks,
   wrapperAttribute
 ];

@@ -21,7 +21,9 @@ export const waitingForRanks: Pitfall = {
       const size = groupSettings(init).size ?? settingsOf(program, 'WORLD_SIZE').at(-1);
       return Number(constantOf(program, size));
     };
-    const inits = groupInits(program).filter(init => sizeOf(init) > 1 && kernelRoutes(program, init).length > 0);
+    const inits = groupInits(program).filter(
+      init => sizeOf(init) > 1 && kernelRoutes(program, init).length > 0
+    );
     const at = waitingPoint(incident, inits);
     return (
       at && {

@@ -1,0 +1,73 @@
+import { type Lapse, withLapse } from '../../src/core/lapse';
+import { catalog } from '../../src/pitfalls';
+import { programOf } from '../support/python';
+
+/** The finding for a lapse in the notebook's last cell. */
+function findingFor(lapse: Lapse, notebook: string, printed = '') {
+  const program = programOf(notebook);
+  const given = {
+    program,
+    environment: {},
+    failure: [],
+    failedCell: program.cells.at(-1),
+    printed
+  };
+  const onFault = (_: string, error: unknown) => {
+    throw error;
+  };
+  return withLapse({ findings: [] }, given, lapse, catalog, onFault).findings[0];
+}
+
+const CLUSTER =
+  'import os, tensorflow as tf\nos.environ["TF_CONFIG"] = dumps({"cluster": {"worker": ["a:1", "b:1"]}})\n---\n';
+const STRATEGY = 'strategy = tf.distribute.MultiWorkerMirroredStrategy()\n';
+const MODEL = 'model = tf.keras.Sequential()\n';
+const TORCH = 'import torch.distributed as dist\n---\n';
+const GROUP = 'dist.init_process_group("gloo", rank=0, world_size=2)\n';
+const LOOP = 'for batch in data:\n    loss.backward()\n';
+const RAY =
+  'import ray\nray.init(num_cpus=2)\n@ray.remote(num_cpus=8)\ndef work():\n    pass\n---\n';
+
+it.each([
+  [CLUSTER + STRATEGY, 'tf-waiting-for-workers'],
+  [`${CLUSTER + STRATEGY + MODEL}model.fit(data)`, 'tf-waiting-for-workers'],
+  [TORCH + GROUP, 'torch-waiting-for-ranks'],
+  [
+    `${TORCH}def set_up(size):\n    dist.init_process_group("gloo", rank=0, world_size=size)\nset_up(4)\nprint("up")\n${LOOP}`,
+    'torch-waiting-for-ranks'
+  ],
+  [`${RAY}ray.get([work.remote() for _ in range(3)])`, 'ray-waiting-for-resources'],
+  [`${RAY}result = work.remote()\n---\nray.get(result)`, 'ray-waiting-for-resources']
+])('names what a silent cell waits for in %s', (notebook, id) => {
+  expect(findingFor('whenSilent', notebook)).toMatchObject({ pitfall: id, severity: 'notice' });
+});
+
+it.each([
+  ['a quiet fit', `${CLUSTER + STRATEGY + MODEL}model.fit(data, verbose=0)`, ''],
+  ['a fit that has begun', `${CLUSTER + STRATEGY + MODEL}model.fit(data)`, 'Epoch 1/9\n'],
+  ['a training below the strategy', `${CLUSTER + STRATEGY}---\n${MODEL}model.fit(data)`, ''],
+  ['a quiet loop', TORCH + GROUP + LOOP, ''],
+  ['a group of one', TORCH + GROUP.replace('=2', '=1'), ''],
+  [
+    'ranks that a launcher starts',
+    `${TORCH}import torch\ndef work(rank):\n    ${GROUP}torch.multiprocessing.spawn(work, nprocs=2)`,
+    ''
+  ],
+  ['a task that fits', `${RAY.replace('=8', '=2')}ray.get(work.remote())`, ''],
+  [
+    'a cluster of unknown size',
+    `${RAY.replace('num_cpus=2', 'address="auto"')}ray.get(work.remote())`,
+    ''
+  ]
+])('says nothing of %s', (_, notebook, printed) => {
+  expect(findingFor('whenSilent', notebook, printed)).toBeUndefined();
+});
+
+it('gives the likely causes of a death for the framework that the cell ran, and else nothing', () => {
+  const { steps } = findingFor('whenDead', TORCH + GROUP)!;
+  expect(steps.filter(step => step.startsWith('Likely: '))).toEqual([
+    expect.stringContaining('out of memory'),
+    expect.stringContaining('NCCL')
+  ]);
+  expect(findingFor('whenDead', `${TORCH + GROUP}---\nsum(range(9))`)).toBeUndefined();
+});
