@@ -1,10 +1,10 @@
 /** Reads files as people and tools save them. */
 
-import { open } from 'node:fs/promises';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { type Environment, parseEnvironment } from '../core/environment/environment';
-import { decoded } from './decode';
+import { decoded, type Shortcut } from './decode';
 import { complain, type Host, Refusal } from './host';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
@@ -19,7 +19,7 @@ const REASONS: Record<string, string> = {
   Z_DATA_ERROR: 'its gzip data is damaged'
 };
 
-const CHUNK = 1 << 20;
+const CHUNK = 1 << 18;
 /** The encoding and the line ends are judged from at least so many bytes. */
 const SAMPLE = 4096;
 /** Gzip data is unpacked in pieces of this size, each of which may grow a thousandfold. */
@@ -44,7 +44,11 @@ export function encodingOf(bytes: Uint8Array): Encoding {
 }
 
 /** The text of a file, or of standard input for `-`, in chunks. It may be gzipped or UTF-16. */
-export async function* readText(file: string, host: Host): AsyncGenerator<string> {
+export async function* readText(
+  file: string,
+  host: Host,
+  shortcut?: Shortcut
+): AsyncGenerator<string> {
   try {
     const raw = await peek(file === '-' ? host.stdin : chunksOf(file));
     const isGzip = raw.first[0] === 0x1f && raw.first[1] === 0x8b;
@@ -53,7 +57,11 @@ export async function* readText(file: string, host: Host): AsyncGenerator<string
     const { first, all } = isGzip ? await peek(unpacked(raw.all, onCut)) : raw;
     // Elsewhere a lone carriage return is a progress bar that overwrites its line.
     const endsLinesWithReturn = first.includes(0x0d) && !first.includes(0x0a);
-    for await (const text of decoded(all, encodingOf(first))) {
+    for await (const text of decoded(
+      all,
+      encodingOf(first),
+      endsLinesWithReturn ? undefined : shortcut
+    )) {
       yield endsLinesWithReturn ? text.replace(/\r\n?/g, '\n') : text;
     }
   } catch (error) {
@@ -62,16 +70,15 @@ export async function* readText(file: string, host: Host): AsyncGenerator<string
 }
 
 /** A file's bytes. All chunks share one buffer, so each is valid until the next is asked for. */
-async function* chunksOf(file: string): AsyncGenerator<Uint8Array> {
-  const handle = await open(file);
+function* chunksOf(file: string): Generator<Uint8Array> {
+  const handle = openSync(file, 'r');
   const buffer = Buffer.allocUnsafe(CHUNK);
   try {
-    let { bytesRead } = await handle.read(buffer, 0, CHUNK);
-    for (; bytesRead > 0; { bytesRead } = await handle.read(buffer, 0, CHUNK)) {
-      yield buffer.subarray(0, bytesRead);
+    for (let size = readSync(handle, buffer); size > 0; size = readSync(handle, buffer)) {
+      yield buffer.subarray(0, size);
     }
   } finally {
-    await handle.close();
+    closeSync(handle);
   }
 }
 
@@ -104,9 +111,11 @@ async function* unpacked(
 
 /** The first bytes of a stream, and the whole stream. */
 async function peek(
-  stream: AsyncIterable<Uint8Array>
+  stream: AsyncIterable<Uint8Array> | Iterable<Uint8Array>
 ): Promise<{ first: Uint8Array; all: AsyncIterable<Uint8Array> }> {
-  const rest = stream[Symbol.asyncIterator]();
+  const rest = (async function* () {
+    yield* stream;
+  })();
   let first = Buffer.alloc(0);
   let isOver = false;
   while (first.length < SAMPLE && !isOver) {
@@ -117,9 +126,9 @@ async function peek(
   async function* all(): AsyncGenerator<Uint8Array> {
     try {
       yield first;
-      yield* { [Symbol.asyncIterator]: () => rest };
+      yield* rest;
     } finally {
-      await rest.return?.();
+      await rest.return();
     }
   }
   return { first, all: all() };

@@ -4,10 +4,12 @@ import { toFailure } from '../core/failure/failure';
 import { FailureReader } from '../core/failure/reader';
 import { anchorsOf } from '../core/pitfall';
 import type { Code, Log } from './analysis';
+import type { Shortcut } from './decode';
 import { FILE_LIMIT, tooLarge } from './files';
 import type { Host } from './host';
 import { readText } from './input';
 import { parseNotebook } from './notebook';
+import { Sieve } from './sieve';
 import { fileName } from './terminal';
 
 const NOTEBOOK_START =
@@ -16,10 +18,12 @@ const NOTEBOOK_START =
 const PROGRESS_STEP = 25e6;
 
 export async function readOutput(file: string, host: Host): Promise<Log | Code> {
-  const reader = new FailureReader(anchorsOf(host.catalog));
+  const anchors = anchorsOf(host.catalog);
+  const reader = new FailureReader(anchors);
+  const sieve = new Sieve(reader, anchors);
   let isNotebook: boolean | undefined = /\.ipynb(?:\.gz)?$/i.test(file) || undefined;
   let text = '';
-  for await (const chunk of withProgress(file, host)) {
+  for await (const chunk of withProgress(file, host, lines => sieve.take(lines))) {
     text += chunk;
     if (text.length > FILE_LIMIT) {
       throw tooLarge(file);
@@ -37,10 +41,15 @@ export async function readOutput(file: string, host: Host): Promise<Log | Code> 
   return { file, failure: toFailure(reader.end()) };
 }
 
-async function* withProgress(file: string, host: Host): AsyncGenerator<string> {
+async function* withProgress(file: string, host: Host, shortcut: Shortcut): AsyncGenerator<string> {
   let [read, shown] = [0, 0];
+  const counted: Shortcut = lines => {
+    const isTaken = shortcut(lines);
+    read += isTaken ? lines.length : 0;
+    return isTaken;
+  };
   try {
-    for await (const chunk of readText(file, host)) {
+    for await (const chunk of readText(file, host, counted)) {
       read += chunk.length;
       if (read - shown >= PROGRESS_STEP) {
         shown = read;

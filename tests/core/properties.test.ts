@@ -1,4 +1,6 @@
 import fc from 'fast-check';
+import { ByteSearch } from '../../src/cli/byte-search';
+import { Sieve } from '../../src/cli/sieve';
 import { LiteralSearch } from '../../src/core/failure/literals';
 import { type Output, OutputReader } from '../../src/core/failure/outputs';
 import { FailureReader } from '../../src/core/failure/reader';
@@ -68,7 +70,20 @@ test('a stream that is read as it grows gives the same as one that is read at it
   );
 });
 
-test('the search finds the literals that a text holds, and no others', () => {
+test("a large log's bytes give the same reports as its text", () => {
+  const start = 'started\n'.repeat(33_000);
+  holds(
+    fc.property(outputs, output => {
+      const bytes = Buffer.from(`${output.replace(/y{99,}/g, 'y')}\n`);
+      const reader = new FailureReader(anchors);
+      reader.push(start);
+      expect(new Sieve(reader, anchors).take(bytes)).toBe(true);
+      expect(reader.end()).toEqual(read([start, bytes.toString()]));
+    })
+  );
+});
+
+test('both searches find the literals that a text holds, and no others', () => {
   const words = fc.string({
     unit: fc.constantFrom('a', 'b', '█'),
     minLength: 1,
@@ -81,6 +96,11 @@ test('the search finds the literals that a text holds, and no others', () => {
       expect(new LiteralSearch(literals).literalsIn(text).sort()).toEqual(
         literals.filter(literal => text.includes(literal)).sort()
       );
+      const bytes = Buffer.from(text);
+      const places = [...bytes.keys()].filter(at =>
+        literals.some(literal => bytes.indexOf(literal, at) === at)
+      );
+      expect([...new Set(new ByteSearch(literals, bytes).placesIn(bytes))]).toEqual(places);
     })
   );
 });

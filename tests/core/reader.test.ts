@@ -120,7 +120,49 @@ it('stays small on endless lines, frames and reports', () => {
   expect(failure[0]!.messages[0]!.text).toMatch(/^ValueError: needle x.* end$/);
 });
 
+it("keeps the first rank's traceback whole among more than it can hold", () => {
+  const frames = Array.from({ length: 12 }, (_, line) => `${'folder/'.repeat(40)}a.py:${line}:f`);
+  const reader = new FailureReader(['needle']);
+  for (const line of traceback(frames, 'ValueError: a needle').split('\n')) {
+    reader.push(Array.from({ length: 5000 }, (_, rank) => `[rank${rank}]: ${line}\n`).join(''));
+  }
+  const reports = reader.end();
+  expect(reports[0]!.messages[0]!.frames).toHaveLength(12);
+  expect(reports.reduce((sum, { count }) => sum + count, 0)).toBe(5000);
+  expect(reports.length).toBeLessThan(4);
+});
+
+it.each([
+  ['a step', 'step 7 loss 0.5'],
+  ['a record', '2025-01-02 03:04:05 saved'],
+  ['lines of no known kind', 'loss=0.5\n'.repeat(50)],
+  ["other ranks' lines", '[rank1]: loss=0.5\n'.repeat(50)]
+])('is back to skipping lines after a traceback and %s', (_, lines) => {
+  const reader = new FailureReader([]);
+  reader.push(`${onRay(['a.py:1:f'], 'KeyError: a')}\n`);
+  expect(reader.isIdle).toBe(false);
+  reader.push(`${lines}\n`);
+  expect(reader.isIdle).toBe(true);
+});
+
 describe('outputs', () => {
+  it('reads both ends of a huge error', () => {
+    const dump = `ValueError: a\n${' [0.5 0.5]\n'.repeat(1e6)}the needle`;
+    const outputs = toOutputs([{ output_type: 'error', ename: 'ValueError', traceback: [dump] }]);
+    const [report] = new OutputReader(['needle']).read(outputs, 'finished');
+    expect(report!.messages[0]!.text).toMatch(/^ValueError: a\n[^]{0,18000}the needle$/);
+  });
+
+  it('does not read again what it has read', () => {
+    const reader = new OutputReader(['needle']);
+    const outputs = toOutputs(
+      ['a needle\n', 'b\n', 'a needle\n'].map(text => ({ output_type: 'stream', text }))
+    );
+    reader.read(outputs.slice(0, 2), 'running');
+    Object.defineProperty(outputs[0], 'text', { get: () => 'a needle\n'.repeat(5) });
+    expect(reader.read(outputs, 'finished').map(({ count }) => count)).toEqual([2]);
+  });
+
   it('falls back on the name and value where no traceback was stored', () => {
     const outputs = toOutputs([
       null,

@@ -12,6 +12,7 @@ import type { Verdict } from '../../src/core/finding';
 import { anchorsOf } from '../../src/core/pitfall';
 import { Program } from '../../src/core/python/program';
 import { catalog } from '../../src/pitfalls';
+import { file, json } from '../support/command';
 import { cellsOf, parser, text } from '../support/python';
 import { logOf, records } from '../support/records';
 import { verdictFor, verdictOf } from '../support/tester';
@@ -125,6 +126,17 @@ it.each(Object.keys(VARIANTS))('finds the same with %s', async variant => {
     expected[name] = gist(before);
   }
   expect(found).toEqual(expected);
+});
+
+it('gives the same line of a log that is large enough to be sifted as bytes', async () => {
+  const filler = `[rank0]: step 1 █ ${'.'.repeat(99)}\r\n`.repeat(9000);
+  const log = `${filler}${logOf('stateful-sequential@tf215')}${filler}`;
+  const [expected] = (await explain(log)).findings;
+  for (const path of [file('large.log', log), file('large.log.gz', gzipSync(log))]) {
+    expect((await json('explain', path)).findings).toMatchObject([
+      { pitfall: 'tf-stateful-rnn', logLine: expected!.outputLine, evidence: expected!.evidence }
+    ]);
+  }
 });
 
 describe('output that is cut', () => {

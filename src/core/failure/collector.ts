@@ -1,6 +1,6 @@
 import { isDefined } from '../collections';
 import type { Message, Report } from './failure';
-import { QUOTED_SOURCE, TRACEBACK_ANCHORS, TRACEBACK_SIGNS } from './grammar';
+import { QUOTED_SOURCE, TRACEBACK_ANCHORS } from './grammar';
 import { LiteralSearch } from './literals';
 import { cleanLine, unquoted } from './noise';
 import { Reports } from './reports';
@@ -24,7 +24,7 @@ export function searchesFor(anchors: readonly string[]): Searches {
   const key = anchors.join('\n');
   if (last?.key !== key) {
     const searches = {
-      interest: new LiteralSearch([...TRACEBACK_ANCHORS, ...anchors], TRACEBACK_SIGNS),
+      interest: new LiteralSearch([...TRACEBACK_ANCHORS, ...anchors]),
       inLines: new LiteralSearch(anchors),
       inMessages: new LiteralSearch(anchors.map(squeezed))
     };

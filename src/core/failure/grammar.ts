@@ -4,14 +4,11 @@ import type { Frame, Message } from './failure';
 
 /** Every traceback has one of these on its first line, or on the first one that is left of it. */
 export const TRACEBACK_ANCHORS = [
-  'Traceback (most',
-  'Input In [',
-  'ipykernel_',
-  'ipython-input-',
-  '.ipynb Cell'
+  ...['Traceback (most', 'File ', 'ray::'],
+  ...['Cell In', 'Input In [', 'ipykernel_', 'ipython-input-', '.ipynb Cell'],
+  // An exception's name is followed by its message, its cause, a colour code or the line's end.
+  ...['Error', 'Exception'].flatMap(name => [...':(\x1b\r\n'].map(next => name + next))
 ];
-/** Or one of these, which are searched for faster apart than in one pattern. */
-export const TRACEBACK_SIGNS = [/Error(?! ?\w)|Exception(?! ?\w)|File |ray::/g, /Cell In/g];
 
 export const TRACEBACK_HEADER = /Traceback \(most recent call last\)(?::| ─*╮)?$/;
 
@@ -92,7 +89,7 @@ const FRAMES = [
   /^(?:Cell|Input) (?<file>In ?\[\d+\])(?:, line (?<line>\d+))?(?:, in (?<name>[^(\s]+))?/,
   /^File (?<file>[^"]{1,500}?):(?<line>\d+)(?:, in (?<name>[^(\s]+)|$)/,
   // VS Code, which names a cell by its place, and cuts the line's number to its first digit.
-  /^.{0,500}\.ipynb (?<file>Cell \d+)'?(?: in (?<name><cell line: \d+>|[\w.<>]+)| line \d+)/,
+  /\.ipynb (?<file>Cell \d+)'?(?: in (?<name><cell line: \d+>|[\w.<>]+)| line \d+)/,
   // IPython 7, where the arrow below gives the line.
   /^(?<file><[\w -]{1,100}>|(?:[/~]|[A-Za-z]:\\)[^"]{1,500}?\.pyc?) in (?<name><cell line: \d+>|[\w.<>]+)(?:\(|$)/,
   // Rich, which draws a box.

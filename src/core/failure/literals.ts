@@ -10,15 +10,12 @@ const LONG = GRAM + STRIDE - 1;
 const HASHES = 1 << 15;
 
 export class LiteralSearch {
-  /** `patterns` have the global flag, and count only for `placesIn`. */
-  constructor(literals: readonly string[], patterns: readonly RegExp[] = []) {
+  constructor(literals: readonly string[]) {
     const all = unique(literals).filter(literal => literal !== '');
     this._short = all.filter(({ length }) => length < LONG);
-    const anyShort = new RegExp(this._short.map(escapeRegExp).join('|'), 'g');
-    this._patterns = this._short.length > 0 ? [...patterns, anyShort] : patterns;
+    this._anyShort = new RegExp(this._short.map(escapeRegExp).join('|') || '(?!)', 'g');
     for (const literal of all.filter(({ length }) => length >= LONG)) {
-      const start = rarestPart(literal);
-      for (let offset = start; offset < start + STRIDE; offset++) {
+      for (let offset = 0; offset < STRIDE; offset++) {
         const hash = hashAt(literal, offset);
         const isLast = offset + GRAM === literal.length;
         const next = isLast ? 0xff : bitAt(literal, offset + GRAM);
@@ -31,10 +28,8 @@ export class LiteralSearch {
   /** A place within each match, in ascending order. Of matches that overlap, one may stand for all. */
   placesIn(text: string): Uint32Array {
     const places: number[] = [];
-    for (const pattern of this._patterns) {
-      while (pattern.test(text)) {
-        places.push(pattern.lastIndex - 1);
-      }
+    while (this._anyShort.test(text)) {
+      places.push(this._anyShort.lastIndex - 1);
     }
     this._findLong(text, places, []);
     return new Uint32Array(places).sort();
@@ -73,7 +68,7 @@ export class LiteralSearch {
   }
 
   private readonly _short: string[];
-  private readonly _patterns: readonly RegExp[];
+  private readonly _anyShort: RegExp;
   /** For each run's hash, a bit for each character that follows it in some literal. */
   private readonly _nextBits = new Uint8Array(HASHES);
   private readonly _candidates = new Map<number, { literal: string; offset: number }[]>();
@@ -87,15 +82,3 @@ function hashAt(text: string, at: number): number {
 function bitAt(text: string, at: number): number {
   return 1 << (text.charCodeAt(at) & 7);
 }
-
-/** Where the stretch of a literal starts that has the fewest of the words of which logs are made. */
-function rarestPart(literal: string): number {
-  const marked = literal.replace(COMMON, word => '\0'.repeat(word.length));
-  const costs = Array.from(
-    { length: literal.length - LONG + 1 },
-    (_, start) => marked.slice(start, start + LONG).split('\0').length
-  );
-  return costs.indexOf(Math.min(...costs));
-}
-
-const COMMON = /rank|step|loss|train|epoch|batch|grad|norm|sample|time|ing|ion|\d+/g;

@@ -115,7 +115,7 @@ function withoutPrefixes(raw: string): CleanLine {
   for (let depth = 0; depth < 8; depth++) {
     const stamp = STAMP.exec(line.text);
     const prefix = stamp ? null : WORKER_PREFIX.exec(line.text);
-    const noise = stamp ?? prefix ?? GLUED_BAR.exec(line.text);
+    const noise = stamp ?? prefix ?? (line.text.includes('/') ? GLUED_BAR.exec(line.text) : null);
     if (!noise) {
       break;
     }

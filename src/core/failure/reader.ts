@@ -31,6 +31,27 @@ export class FailureReader {
     );
   }
 
+  /**
+   * Whether a caller that finds the anchors and the `TRACEBACK_ANCHORS` by itself may go on with
+   * `pushLine` and `skipLine`: the output is too long for a paste, and no line is unfinished.
+   */
+  get takesLines(): boolean {
+    return this._size > PASTE_LIMIT && this._rest === '';
+  }
+
+  /** Whether lines that hold none of those may be skipped. */
+  get isIdle(): boolean {
+    return this._collector.isIdle;
+  }
+
+  pushLine(line: string): void {
+    this._collector.add(line, ++this._lines);
+  }
+
+  skipLine(): void {
+    this._lines++;
+  }
+
   /** Ends the output, whose last line may lack its line break. */
   end(): Report[] {
     if (this._rest) {
@@ -60,7 +81,7 @@ export class FailureReader {
       while (next < places.length && (places[next] ?? 0) < start) {
         next++;
       }
-      const isOfInterest = next < places.length && (places[next] ?? 0) < end;
+      const isOfInterest = next < places.length && (places[next] ?? 0) <= end;
       // What is left of a long line depends on the chunks, so it is judged when it has been cut.
       if (isOfInterest || !isIdle || end - start > LINE_LIMIT) {
         this._collector.add(text.slice(start, end), this._lines);
