@@ -48,15 +48,15 @@ export function isAftermath({ message }: Incident): boolean {
   return PEER_GONE.test(message.text);
 }
 
-/** Whether a fault happened in another process than the one whose output this is. */
+/** Whether a fault has ended another process than the one whose output this is. */
 export function isRemote({ message, chain, failure }: Incident): boolean {
-  if (message.wrappers.length > 0) {
-    return message.wrappers.some(name => !name.endsWith('RemoteTraceback'));
+  const { wrappers, worker, frames, isOutlived } = message;
+  if (wrappers.length > 0) {
+    return wrappers.some(name => !name.endsWith('RemoteTraceback'));
   }
-  return (
-    message.worker !== '' ||
-    failure.some(({ messages }) => messages !== chain && messages.some(isRelay))
-  );
+  const isRelayed = failure.some(({ messages }) => messages !== chain && messages.some(isRelay));
+  // A line that only names an error is as often a note of a retry.
+  return !isOutlived && (isRelayed || (worker !== '' && frames.length > 0));
 }
 
 /**

@@ -58,10 +58,9 @@ function fold(matches: Match[], incidents: Incident[]): Verdict {
   const root = cause ?? (bug ? undefined : symptoms[0]);
   const unexplained = root ? undefined : (bug ?? faults.find(isRemote));
   const folded = symptoms.filter(each => each !== root);
-  const isHandled = unexplained?.message.isOutlived === true;
   const aftermath = unexplained && isAftermath(unexplained) ? [] : faults.filter(isAftermath);
   const echoes = [...folded.map(each => each.incidents[0]), ...aftermath.slice(0, 1)];
-  const cascade = isHandled ? [] : unique(echoes.map(headline));
+  const cascade = unique(echoes.map(headline));
   const others = matches.filter(each => each !== root && !folded.includes(each));
   return {
     findings: [

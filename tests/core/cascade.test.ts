@@ -103,6 +103,11 @@ describe('a handled exception', () => {
     expect(told(...parts)).toEqual({ tags: ['horovod-rank-exited'], cascade: [] });
   });
 
+  it('is not shown in a job that went on', () => {
+    expect(told(on(1, HANDLED), on(1, steps(3)))).toEqual({ tags: [] });
+    expect(told(on(1, 'TimeoutError: trying again'))).toEqual({ tags: [] });
+  });
+
   it("is not shown where it is Ray's own", () => {
     const frames = ['lib/ray/train/client.py:58:send_request', 'python/ray/_raylet.pyx:3:get'];
     const retried = traceback(frames, 'ray.exceptions.GetTimeoutError: Get timed out');

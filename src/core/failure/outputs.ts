@@ -7,8 +7,9 @@ export type Output = Stream | ErrorOutput;
 type Stream = { kind: 'stream'; name: string; text: string };
 type ErrorOutput = { kind: 'error'; name: string; value: string; traceback: readonly string[] };
 
-/** Of a longer message both ends are read, where it says the most. */
+/** Of an error with more characters or more lines both ends are read, where it says the most. */
 const ERROR_LIMIT = 100e3;
+const ERROR_LINES = 1500;
 
 /** Picks those outputs from a cell's, as nbformat has them. Malformed ones are passed over. */
 export function toOutputs(outputs: readonly unknown[]): Output[] {
@@ -80,9 +81,10 @@ export class OutputReader {
 /** The traceback says the most, but some editors store it cut short, or not at all. */
 function readError(error: ErrorOutput, anchors: readonly string[]): Report[] {
   const { name, value, traceback } = error;
-  const entries = traceback.map(entry => elide(entry, ERROR_LIMIT));
+  const entries = bothEnds(traceback).map(entry => elide(entry, ERROR_LIMIT));
+  const lines = bothEnds(elide(entries.join('\n'), 2 * ERROR_LIMIT).split('\n'));
   const reader = new FailureReader(anchors);
-  reader.push(`${elide(entries.join('\n'), 2 * ERROR_LIMIT)}\n`);
+  reader.push(`${lines.join('\n')}\n`);
   const isNamed = ({ exception }: Message): boolean => exception === name.split('.').at(-1);
   const reports = reader.end();
   if (reports.some(({ messages }) => messages.some(isNamed))) {
@@ -92,4 +94,9 @@ function readError(error: ErrorOutput, anchors: readonly string[]): Report[] {
   const message = value === 'ignored' ? '' : elide(value, ERROR_LIMIT);
   reader.push(`${name}: ${message}\n`);
   return reader.end();
+}
+
+function bothEnds(lines: readonly string[]): readonly string[] {
+  const half = ERROR_LINES / 2;
+  return lines.length > ERROR_LINES ? [...lines.slice(0, half), ...lines.slice(-half)] : lines;
 }

@@ -4,8 +4,8 @@ import type { CleanLine } from './noise';
 import { Traceback, type Verdict } from './traceback';
 
 /** So many tracebacks may be open at once, one for each worker, with so much text in all. */
-const OPEN_LIMIT = 10_000;
-const TEXT_LIMIT = 16e6;
+const OPEN_LIMIT = 4096;
+const TEXT_LIMIT = 8e6;
 /** An unfinished traceback waits through so many lines of its own process, and of all. */
 const OWN_PATIENCE = 20;
 const PATIENCE = 2000;
