@@ -1,7 +1,10 @@
 /** Reads whole files, and replaces them so that nothing is lost. */
 
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
-import writeFileAtomic from 'write-file-atomic';
+import { dirname, join, resolve } from 'node:path';
 import { Refusal } from './host';
 import { fileRefusal } from './input';
 
@@ -27,44 +30,83 @@ export function readBytes(file: string): Buffer {
   return bytes;
 }
 
-/** The file is replaced in one step, through any link to it, and keeps its permissions. */
+/**
+ * Renaming would part a file from its other names, so this copies the new bytes into it. It runs as
+ * a process of its own, which finishes although the command is killed, and first takes the room.
+ */
+const COPY_IN_PLACE = `
+  const [from, to] = process.argv.slice(1);
+  const bytes = fs.readFileSync(from);
+  const { size } = fs.statSync(to);
+  try {
+    fs.appendFileSync(to, Buffer.alloc(Math.max(bytes.length - size, 0), '\\n'));
+  } catch (error) {
+    fs.truncateSync(to, size);
+    fs.rmSync(from);
+    throw error;
+  }
+  fs.writeFileSync(to, bytes, { flag: 'r+', flush: true });
+  fs.truncateSync(to, bytes.length);
+  fs.rmSync(from);`;
+
+/** The file is replaced whole or not at all, through any link to it, and keeps its permissions. */
 export async function write(file: string, bytes: Buffer): Promise<void> {
   try {
     const old = fs.statSync(file, { throwIfNoEntry: false });
+    const path = old ? fs.realpathSync(file) : resolve(file);
     if (old) {
       // Renaming over a read-only file would succeed.
-      fs.accessSync(file, fs.constants.W_OK);
+      fs.accessSync(path, fs.constants.W_OK);
     }
-    if (old && old.nlink > 1) {
-      overwrite(file, bytes, old.mode);
-    } else {
-      await writeFileAtomic(file, bytes);
+    const draft = join(dirname(path), `.pitstop-${randomUUID().slice(0, 8)}.tmp`);
+    const hasOtherNames = old !== undefined && old.nlink > 1;
+    try {
+      writeDraft(draft, bytes, old);
+      if (!hasOtherNames) {
+        return fs.renameSync(draft, path);
+      }
+    } catch (error) {
+      fs.rmSync(draft, { force: true });
+      throw error;
     }
+    await copyInPlace(draft, path);
   } catch (error) {
     throw fileRefusal('write', file, error);
   }
 }
 
-/**
- * Renaming would part a file from its other names, so it gets one write in place. Until that has
- * reached the disk, a copy of the old bytes stands beside it.
- */
-function overwrite(file: string, bytes: Buffer, mode: number): void {
-  const old = fs.readFileSync(file);
-  const copy = `${file}.${process.pid}.bak`;
-  const put = (content: Buffer): void => {
-    // Blank lines cover the old end until it is cut off.
-    const padding = Buffer.alloc(Math.max(old.length - content.length, 0), '\n');
-    fs.writeFileSync(file, Buffer.concat([content, padding]), { flag: 'r+', flush: true });
-    fs.truncateSync(file, content.length);
-  };
-  writeFileAtomic.sync(copy, old, { mode });
-  try {
-    put(bytes);
-  } catch (error) {
-    put(old);
-    fs.rmSync(copy);
-    throw error;
+/** `writeFileSync` fails on a short write, as on a full disk, which `write-file-atomic` overlooks. */
+function writeDraft(draft: string, bytes: Buffer, old: fs.Stats | undefined): void {
+  fs.writeFileSync(draft, bytes, { flag: 'wx', mode: old && 0o600, flush: true });
+  if (!old) {
+    return;
   }
-  fs.rmSync(copy);
+  for (const [user, group] of [
+    [-1, old.gid],
+    [old.uid, -1]
+  ] as const) {
+    try {
+      fs.chownSync(draft, user, group);
+    } catch {
+      // Only the superuser may give a file away, and some file systems know no owners.
+    }
+  }
+  if (fs.statSync(draft).mode !== old.mode) {
+    fs.chmodSync(draft, old.mode);
+  }
+}
+
+async function copyInPlace(draft: string, path: string): Promise<void> {
+  const args = ['--input-type=commonjs', '--eval', COPY_IN_PLACE, draft, path];
+  const child = spawn(process.execPath, args, {
+    detached: true,
+    stdio: 'ignore',
+    windowsHide: true
+  });
+  const [status] = (await once(child, 'exit')) as [number | null];
+  if (status !== 0) {
+    throw new Error(
+      fs.existsSync(draft) ? `its new text is in ${draft}` : 'it has no room to grow'
+    );
+  }
 }

@@ -1,5 +1,7 @@
+import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { bin } from '../../package.json';
 import { EARLY, EARLY_FIXED, file, folder, json, notebook, pitstop } from '../support/command';
 import { parser, text } from '../support/python';
 import { inCell, traceback } from '../support/tester';
@@ -74,6 +76,19 @@ describe('fix', () => {
     expect(read(join(folder, 'b.py'))).toBe(EARLY_FIXED);
     expect(fs.statSync(path)).toMatchObject({ nlink: 2, mode: 0o100750 });
     expect(fs.readdirSync(folder)).toEqual(['a.py', 'b.py']);
+  });
+
+  it.each([1, 2])('leaves a file with %i names whole when only a part can be written', names => {
+    const content = `${EARLY}# ${'x'.repeat(9000)}\n`;
+    const path = file('a.py', content);
+    if (names > 1) {
+      fs.linkSync(path, join(folder, 'b.py'));
+    }
+    const program = join(__dirname, '../..', bin.pitstop);
+    const limited = ['-c', 'ulimit -f 4; exec "$@"', '-', process.execPath, program, 'fix', path];
+    expect(spawnSync('sh', limited).status).toBe(2);
+    expect(read(path)).toBe(content);
+    expect(fs.readdirSync(folder)).toHaveLength(names);
   });
 
   it('does not write over what was saved meanwhile', async () => {

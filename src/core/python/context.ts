@@ -1,6 +1,7 @@
 /** Where a piece of code runs: under which `with`, and which outer names it takes along. */
 
 import { reachable } from '../collections';
+import { remembered } from '../memo';
 import { flowOf } from './flow';
 import type { Binding } from './names';
 import type { Program } from './program';
@@ -46,8 +47,15 @@ export function blocksAround(node: Node, ...types: string[]): Node[] {
     .filter(statement => functionAround(statement) === owner);
 }
 
+const callsRun = new WeakMap<Program, Map<Node, Node[]>>();
+
 /** The calls that run when a statement does, those in the notebook's own functions included. */
 export function callsRunBy(program: Program, statement: Node): Node[] {
+  const known = remembered(callsRun, program, () => new Map<Node, Node[]>());
+  return remembered(known, statement, () => searchCalls(program, statement)).slice();
+}
+
+function searchCalls(program: Program, statement: Node): Node[] {
   const flow = flowOf(program);
   const own = (code: Node, owner?: Node): Node[] =>
     code.find('call').filter(call => functionAround(call) === owner);
