@@ -70,7 +70,7 @@ test.describe('before a run', () => {
 test("a project's `pyproject.toml` ignores a pitfall", async ({ notebook, page }) => {
   const settings = '[tool.pitstop]\nignore = ["tf-unseeded-shuffle"]\n';
   await page.contents.uploadContent(settings, 'text', `${notebook.folder}/pyproject.toml`);
-  await notebook.open([IMPORTS, SHUFFLE], 'no kernel');
+  await notebook.open([IMPORTS, SHUFFLE, 'hvd.init()'], 'no kernel');
   await expect(notebook.underlines(2)).toHaveText(['hvd.size()']);
 });
 
@@ -130,9 +130,7 @@ test('a kernel that dies in a distributed cell gets the likely causes, and anoth
   for (const number of [1, 2]) {
     await notebook.start(number);
     await notebook.page.getByRole('dialog').getByRole('button', { name: /ok/i }).click(TRAINING);
-    await expect
-      .poll(() => notebook.withPanel(panel => panel.sessionContext.session.kernel.status))
-      .toBe('idle');
+    await notebook.withPanel(panel => panel.sessionContext.session.kernel.requestKernelInfo());
   }
   await expect(notebook.card(1)).toContainText('kernel-died');
   await expect(notebook.card(1)).toContainText('Likely: the machine ran out of memory');

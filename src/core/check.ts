@@ -1,10 +1,11 @@
 /** Finds pitfalls in code that has not run. */
 
-import { locate, type Location, type Span } from './cell';
+import { lineSpan, locate, type Location, type Span } from './cell';
 import { findingOf, type OnFault } from './diagnose';
 import type { Finding } from './finding';
 import { isIgnored, sparingIgnored } from './ignore';
 import { beforeRunning, type Catalog, type Diagnosis, type Pitfall, type Subject } from './pitfall';
+import type { Program } from './python/program';
 
 /** What a user or a team has decided about the checks. */
 export interface Policy {
@@ -61,4 +62,18 @@ function hitsOf(pitfall: Pitfall, subject: Subject, catalog: Catalog): Hit[] {
       const finding = sparingIgnored(program, findingOf(pitfall, diagnosis, incident, catalog));
       return { ...finding, location: finding.location ?? locate(at, program.cells) };
     });
+}
+
+/** Those findings of outputs that may be fixed in bulk: not ignored, and editing no ignored line. */
+export function heeding<F extends Finding>(
+  program: Program,
+  policy: Policy,
+  findings: readonly F[]
+): F[] {
+  const isSilenced = ({ pitfall, location }: Finding): boolean => {
+    const cell = program.cells.find(({ id }) => id === location?.cellId);
+    const line = cell && location && lineSpan(cell, location.line);
+    return policy.ignore.includes(pitfall) || (line ? isIgnored(program, pitfall, line) : false);
+  };
+  return findings.filter(each => !isSilenced(each)).map(each => sparingIgnored(program, each));
 }

@@ -1,12 +1,12 @@
 import { type Cell, lineSpan } from '../../core/cell';
-import { check, type Hit, type Policy } from '../../core/check';
+import { check, heeding, type Hit, type Policy } from '../../core/check';
 import { diagnose, type OnFault } from '../../core/diagnose';
 import { changesBetween, changesOf } from '../../core/edits/apply';
 import { type CellChange, UnsafeEdit } from '../../core/edits/edit';
 import { type Environment, parseEnvironment } from '../../core/environment/environment';
 import type { Failure } from '../../core/failure/failure';
 import { OutputReader, toOutputs } from '../../core/failure/outputs';
-import type { Verdict } from '../../core/finding';
+import type { Finding, Verdict } from '../../core/finding';
 import { fixAll } from '../../core/fix-all';
 import { ignoreEdit } from '../../core/ignore';
 import { type Lapse, withLapse } from '../../core/lapse';
@@ -99,19 +99,24 @@ export class Analysis {
   ): Promise<{ changes: CellChange[]; count: number; restart: boolean }> {
     const parser = await loadParser();
     const environment = environmentOf(snapshot);
-    const { cells, applied } = fixAll(
-      snapshot.cells,
-      each => {
-        const program = this._parse(each, parser);
-        const seen = program.cells.flatMap(failedCell => {
+    const policy = policyOf(snapshot);
+    const fixed = await fixAll<Cell, Finding & { cellId?: string }>(snapshot.cells, {
+      findingsFor: cells => {
+        const program = this._parse(cells, parser);
+        const seen = cells.flatMap(failedCell => {
           const { failure = [] } = this._readings.get(failedCell.id) ?? {};
           const given = { failure, program, environment, failedCell };
-          return failure.length > 0 ? diagnose(given, catalogFor(snapshot), onFault).findings : [];
+          const findings =
+            failure.length > 0 ? diagnose(given, catalogFor(snapshot), onFault).findings : [];
+          return findings.map(finding => ({ ...finding, cellId: failedCell.id }));
         });
-        return [...seen, ...check({ program, environment }, policyOf(snapshot), catalog, onFault)];
+        const heeded = heeding(program, policy, seen);
+        return [...heeded, ...check({ program, environment }, policy, catalog, onFault)];
       },
-      ({ fixes }) => fixes.find(fix => fix.automatic)
-    );
+      choose: ({ fixes }) => fixes.find(fix => fix.automatic),
+      originOf: ({ cellId }) => cellId
+    });
+    const { cells = snapshot.cells, applied = [] } = fixed ?? {};
     const restart = applied.some(fix => fix.restart);
     return { changes: changesBetween(snapshot.cells, cells), count: applied.length, restart };
   }
