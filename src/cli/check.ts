@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { locate } from '../core/cell';
 import type { Policy } from '../core/check';
-import { mentionsFramework } from '../core/relevance';
+import { mayHavePitfalls } from '../core/relevance';
 import { Analyser } from './analysis';
 import { annotationOf } from './github';
 import { complain, type Host, printJson, Refusal, refusalOf, Status, statusOf } from './host';
@@ -99,7 +99,7 @@ async function checkFile(file: string, projects: Projects, host: Host): Promise<
   const project = projects.of(file);
   const source = readSource(file);
   const analyser = new Analyser(host, await project.environment());
-  if (!source.cells.some(cell => cell.isPython && mentionsFramework(cell.source))) {
+  if (!mayHavePitfalls(source.cells.flatMap(cell => (cell.isPython ? cell.source : [])))) {
     return [];
   }
   const hits = await analyser.source(source, project.policy);

@@ -101,7 +101,7 @@ function fixText(fix: Fix, isScript: boolean): string {
     ...(fix.restart && !isScript ? ['needs a restart'] : []),
     ...(isProven(fix) ? [] : [`not proven ${fix.untried ?? ''}`.trim()])
   ];
-  return `    = fix: ${fix.id} (${marks.join(', ')})\n${paragraph(' '.repeat(11), `${fix.title}. ${fix.cost}`)}`;
+  return `    = fix: ${fix.id} (${marks.join(', ')})\n${paragraph(' '.repeat(11), `${fix.title}. Cost: ${fix.cost}`)}`;
 }
 
 export function diffText(

@@ -6,3 +6,11 @@ const FRAMEWORK =
 export function mentionsFramework(source: string): boolean {
   return FRAMEWORK.test(source);
 }
+
+const DISTRIBUTION =
+  /\.distribute|\bdistribute(?:d\b| as| import)|import distribute|Strategy|Distributed|DataParallel|SyncBatchNorm|multiprocess|multi_gpu|set_(?:memory_growth|visible_devices|\w+_device_configuration)|\b(?:ray|horovod|hvd|torchrun|lightning|pytorch_lightning|accelerate|deepspeed|cloudpickle|joblib|dask|pyspark|zoo|bigdl)\b/;
+
+/** Every check needs one of these words somewhere in the code, as well as a framework. */
+export function mayHavePitfalls(sources: readonly string[]): boolean {
+  return sources.some(mentionsFramework) && sources.some(source => DISTRIBUTION.test(source));
+}

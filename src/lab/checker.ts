@@ -1,5 +1,5 @@
 import { type ISignal, Signal } from '@lumino/signaling';
-import { mentionsFramework } from '../core/relevance';
+import { mayHavePitfalls } from '../core/relevance';
 import type { Subject } from './subject';
 import type { Mark, Snapshot } from './worker/analysis';
 
@@ -51,7 +51,8 @@ export class Checker {
     this._checked = snapshot;
     const isWanted =
       preferences.values.checkWhileTyping &&
-      snapshot.cells.some(({ isPython, source }) => isPython && mentionsFramework(source));
+      this._subject.isPython &&
+      mayHavePitfalls(snapshot.cells.map(({ source }) => source));
     if (isWanted && !probe.knowsMachine) {
       void probe.refreshMachine();
     }

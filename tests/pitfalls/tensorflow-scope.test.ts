@@ -98,6 +98,10 @@ describe('a model outside the scope', () => {
     [
       'a tutorial with two strategies',
       'with s.scope():\n    m = keras.Sequential()\n    m.compile("sgd")\nm.fit(x)\ns = tf.distribute.OneDeviceStrategy("CPU")\nwith s.scope():\n    m = keras.Sequential()\n    m.compile("sgd")\nm.fit(x)'
+    ],
+    [
+      'a `compile` outside, whose optimizer was made inside',
+      'with s.scope():\n    m = keras.Sequential()\n    sgd = keras.optimizers.SGD()\nm.compile(sgd)\nm.fit(x)'
     ]
   ])('is not seen in %s', (_, code) => {
     const notebook = `${HEAD}\ns = tf.distribute.MirroredStrategy()\n${code}`;

@@ -15,6 +15,8 @@ export interface Sample {
 export const NOT_RAISING = [
   'horovod-gradients-not-averaged',
   'horovod-no-broadcast',
+  'ray-waiting-for-resources',
+  'torch-waiting-for-ranks',
   'horovod-stalled-ranks',
   'keras-pydataset-views',
   'keras-summed-gradients',
@@ -142,9 +144,7 @@ export const SAMPLES: Record<string, Sample> = {
   },
   'tf-step-outside-run': {
     exception:
-      'RuntimeError: `apply_gradients() cannot be called in cross-replica context. Use `tf.distribute.Strategy.run` to enter replica context.',
-    // Under a `fit` the step is not the user's own.
-    onlyIn: /^(?!wrapper-lightning)/
+      'RuntimeError: `apply_gradients() cannot be called in cross-replica context. Use `tf.distribute.Strategy.run` to enter replica context.'
   },
   'tf-variable-aggregation': {
     exception:

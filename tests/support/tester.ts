@@ -7,6 +7,7 @@ import type { Cell } from '../../src/core/cell';
 import { OutputReader, type Output } from '../../src/core/failure/outputs';
 import type { Finding, Fix, Verdict } from '../../src/core/finding';
 import { anchorsOf } from '../../src/core/pitfall';
+import { mayHavePitfalls } from '../../src/core/relevance';
 import { Program } from '../../src/core/python/program';
 import { catalog } from '../../src/pitfalls';
 import { cellsOf, parser } from './python';
@@ -43,7 +44,9 @@ export function verdictFor(
 
 export function checkFor(cells: Cell[], environment: Environment, enable: string[] = []): Verdict {
   const subject = { program: new Program(cells, parser), environment };
-  return { findings: check(subject, { ignore: [], enable }, catalog, rethrow) };
+  const findings = check(subject, { ignore: [], enable }, catalog, rethrow);
+  // The product parses only what passes this test.
+  return { findings: mayHavePitfalls(cells.map(({ source }) => source)) ? findings : [] };
 }
 
 function rethrow(_: string, error: unknown): never {

@@ -88,7 +88,7 @@ function checking(source) {
 
 async function explaining() {
   const log = async (name, bytes, ranks) => {
-    await writeLog(join(scratch, name), { bytes, ranks });
+    await writeLog(join(scratch, name), bytes, ranks);
     return [...PITSTOP, 'explain', join(scratch, name)];
   };
   const large = await log('large.log', 1e9, 64);

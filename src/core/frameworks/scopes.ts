@@ -4,6 +4,7 @@ import { isDefined, reachable, unique } from '../collections';
 import { type Edit, UnsafeEdit } from '../edits/edit';
 import { hoist } from '../edits/moves';
 import { nestEach } from '../edits/statements';
+import { remembered } from '../memo';
 import type { Plan } from '../pitfall';
 import { callsRunBy, routesTo } from '../python/context';
 import { flowOf, unpackedFrom } from '../python/flow';
@@ -33,6 +34,8 @@ const IS_BUILT =
 
 /** The arguments of `fit` and `compile` that can hold variables. */
 const COMPILED = ['optimizer', 'metrics', 'weighted_metrics'];
+
+const models = new WeakMap<Program, Part[][]>();
 
 /** One of the calls that make or set up a model's variables. */
 export interface Part {
@@ -89,6 +92,12 @@ export function partsOf(program: Program, roots: readonly Node[]): Part[] {
 
 /** The parts of the models that are compiled, trained or stepped under a strategy, a list a model. */
 export function distributedModels(program: Program): Part[][] {
+  return remembered(models, program, () =>
+    methodCalls(program, /^scope$/).length > 0 ? modelsUnderStrategy(program) : []
+  );
+}
+
+function modelsUnderStrategy(program: Program): Part[][] {
   const uses = methodCalls(program, /^(?:compile|fit|evaluate)$/).filter(call =>
     isKerasModel(program, receiverOf(call) ?? call)
   );

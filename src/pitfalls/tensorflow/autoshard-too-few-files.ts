@@ -34,12 +34,15 @@ export const autoshardTooFewFiles: Pitfall<ShardFacts> = {
 
   check({ program, environment }) {
     const workers = multiWorkerStrategies(program).length > 0 ? workersOf(program) : undefined;
+    if (!workers) {
+      return [];
+    }
     const facts = factsOf(beforeRunning(program, environment));
     return facts.datasets.flatMap(dataset => {
       const [reader] = stepsOf(program, dataset, /^(?:TFRecord|TextLine)Dataset$/);
       const names = reader && argument(reader, 'filenames', 0);
       const files = stringOf(program, names) === undefined ? lengthOf(program, names) : 1;
-      return files && workers && files < workers
+      return files && files < workers
         ? [{ ...facts, cause: causeOf(files, workers), at: reader, datasets: [dataset] }]
         : [];
     });

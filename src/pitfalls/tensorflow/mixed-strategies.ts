@@ -59,7 +59,12 @@ export const mixedStrategies: Pitfall<Facts> = {
       const isTrained = fitCalls(program).some(fit =>
         compiles.some(({ call }) => areSame(program, receiverOf(call), receiverOf(fit)))
       );
-      if (isKeras3 && isModelInside && isTrained && compiles.every(each => !each.isInScope)) {
+      if (
+        isKeras3 &&
+        isModelInside &&
+        isTrained &&
+        parts.every(({ kind, isInScope }) => !isInScope || kind === 'model' || kind === 'metric')
+      ) {
         return [
           factsOf(
             parts.filter(part => !part.isInScope),

@@ -40,8 +40,10 @@ export const stepOutsideRun: Pitfall = {
     const { program, message } = incident;
     const steps = stepsOutsideRun(program);
     const isInKeras =
-      passesThrough(message.frames, /:(?:\w+\.)?(?:fit|train_on_batch|_?make_train_function)$/) ||
-      onTrail(incident, methodCalls(program, /^(?:fit|train_on_batch)$/)).length > 0;
+      passesThrough(
+        message.frames,
+        /keras\/[\w/]{1,60}\.py:(?:\w+\.)?(?:fit|train_on_batch|_?make_train_function)$/
+      ) || onTrail(incident, methodCalls(program, /^(?:fit|train_on_batch)$/)).length > 0;
     const isInStep =
       passesThrough(
         message.frames,
