@@ -2,17 +2,17 @@ import { UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertBefore, type Provided, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { groupInits } from '../../core/frameworks/torch';
 import { launchesAround, runsUnderLauncher } from '../../core/frameworks/torch-launchers';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node, parametersOf, valuesOf } from '../../core/python/syntax';
-import { stringOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
-import { isCertain, isUnrun } from '../torch/evidence';
+import { isUnrun } from '../torch/evidence';
 import { hidesGpus, setDeviceCalls, startersOf } from '../torch/rank-devices';
+import { sharesGpu, namesGpu } from './duplicate-gpu.evidence';
 
 // NCCL's `init.cc`.
 const MESSAGE = /Duplicate GPU detected ?: rank (\d+) and rank (\d+) both on CUDA device/;
@@ -50,21 +50,8 @@ export const duplicateGpu: Pitfall<Facts> = {
   },
 
   check({ program }) {
-    const isNccl = (call: Node): boolean =>
-      groupInits(program).some(
-        init =>
-          program.inSameModule(init, call) &&
-          stringOf(program, groupSettings(init).backend) === 'nccl'
-      );
     const [call, other] = setDeviceCalls(program);
-    const isShared =
-      call &&
-      !other &&
-      isFixed(call) &&
-      isCertain(program, [call]) &&
-      isNccl(call) &&
-      !hidesGpus(program) &&
-      startersOf(program, call).some(({ count = 0 }) => count > 1);
+    const isShared = call && !other && isFixed(call) && sharesGpu(program, call);
     return isShared ? [factsOf('All ranks', call)] : [];
   },
 
@@ -77,10 +64,9 @@ export const duplicateGpu: Pitfall<Facts> = {
       plan({ fixed, init }, { program, environment }) {
         const place = fixed ?? init;
         const gpus = environment.gpus?.length ?? Infinity;
-        const namesGpu = program.find('string_content').some(({ text }) => /^cuda:\d/.test(text));
         if (
           !place ||
-          namesGpu ||
+          namesGpu(program) ||
           hidesGpus(program) ||
           startersOf(program, place).some(({ count = 0 }) => count > gpus)
         ) {

@@ -1,12 +1,13 @@
 /** Whether Ray is up by the time a call of `ray.init` runs. */
 
 import { unique } from '../../core/collections';
-import { isUnconditional, rayCalls, startsRay } from '../../core/frameworks/ray';
+import { isCaught, isUnconditional, rayCalls, startsRay } from '../../core/frameworks/ray';
 import { callsRunBy, conditionsAround } from '../../core/python/context';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { statementsBefore, statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
+import { repeatedStarts } from '../../core/python/sequence';
 import {
   argument,
   calleeName,
@@ -27,16 +28,32 @@ export function clashesIn(program: Program): { init: Node; starter: Node }[] {
   if (rayCalls(program, 'init').length === 0) {
     return [];
   }
+  const sure = clashesFromTop(program);
+  const inBlocks = repeatedStarts(program, {
+    starts: rayCalls(program, 'init').filter(init => !argument(init, 'allow_multiple')),
+    interrupts: call => stopsRay(program, call) || calleeName(call) === 'is_initialized'
+  })
+    .filter(({ second, place }) => !isCaught(place) && !hasSplat(second))
+    .filter(({ second }) => !allowsRepeat(program, second))
+    .filter(({ second }) => !sure.some(({ init }) => init === second));
+  return [...sure, ...inBlocks.map(({ first, second }) => ({ init: second, starter: first }))];
+}
+
+function stopsRay(program: Program, call: Node): boolean {
+  return (
+    isCallOf(program, call, STOPS_RAY) || /^(?:disconnect|do_shutdown)$/.test(calleeName(call))
+  );
+}
+
+/** Those that every run of a module meets. */
+function clashesFromTop(program: Program): { init: Node; starter: Node }[] {
   const modules = unique(program.parsedCells.map(({ module }) => module));
   return modules.flatMap(module => {
     let starter: Node | undefined;
     return runOf(program, module).flatMap(({ call, isSure }) => {
       const isInit = isCallOf(program, call, /^ray\.init$/);
       const isLasting = !call.enclosing('with_item') && !argument(call, 'allow_multiple');
-      if (
-        isCallOf(program, call, STOPS_RAY) ||
-        /^(?:disconnect|do_shutdown)$/.test(calleeName(call))
-      ) {
+      if (stopsRay(program, call)) {
         starter = undefined;
       } else if (isInit && isSure && starter && !hasSplat(call) && !isRepeatable(program, call)) {
         return [{ init: call, starter }];
@@ -54,22 +71,24 @@ export function clashesIn(program: Program): { init: Node; starter: Node }[] {
 
 /** Whether a call of `init` can run any number of times. */
 export function isRepeatable(program: Program, init: Node): boolean {
-  const passes = (keyword: string): boolean => {
-    const value = argument(init, keyword);
-    return value !== undefined && constantOf(program, value) !== false;
-  };
   const previous = statementsBefore(program, init).filter(({ cell }) => cell.id === init.cell.id);
   const last = previous
     .flatMap(each => callsRunBy(program, each))
     .filter(call => isCallOf(program, call, /^ray\.(?:init|shutdown)$/))
     .at(-1);
   return (
-    passes('ignore_reinit_error') ||
-    passes('allow_multiple') ||
+    allowsRepeat(program, init) ||
     init.enclosing('with_item') !== undefined ||
     conditionsAround(init).some(({ text }) => text.includes('is_initialized')) ||
     (last !== undefined && calleeName(last) === 'shutdown')
   );
+}
+
+function allowsRepeat(program: Program, init: Node): boolean {
+  return ['ignore_reinit_error', 'allow_multiple'].some(keyword => {
+    const value = argument(init, keyword);
+    return value !== undefined && constantOf(program, value) !== false;
+  });
 }
 
 /** Whether a call stands under a top-level `if not ray.is_initialized():`. */

@@ -6,6 +6,7 @@ import { kernelRoutes, type Launch, launchesOf } from '../../core/frameworks/tor
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { callsIn } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
+import { isRestarted } from '../../core/python/sequence';
 import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
 import { lengthOf, makersOf, numberOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
@@ -96,13 +97,9 @@ export const cudaBeforeFork: Pitfall<Facts> = {
           isCertain(program, route)
         );
         // Tutorials show the slow way first, and then tell their reader to restart.
-        const [from, to] = [starts.at(-1)?.[0], launch.call].map(node =>
-          program.cells.findIndex(({ id }) => id === node?.cell.id)
-        );
-        const isRestarted = program.cells
-          .slice(from, (to ?? 0) + 1)
-          .some(({ source }) => /restart/i.test(source));
-        return starts.length > 0 && !isRestarted ? [factsOf(program, launch, starts)] : [];
+        const isLasting =
+          starts.length > 0 && !isRestarted(program, starts.at(-1)?.[0], launch.call);
+        return isLasting ? [factsOf(program, launch, starts)] : [];
       });
   },
 

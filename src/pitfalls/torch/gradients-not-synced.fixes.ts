@@ -3,10 +3,10 @@
 import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
-import { modelCalledBy } from '../../core/frameworks/torch';
+import { DATA_PARALLEL, modelCalledBy, modelOrigins } from '../../core/frameworks/torch';
 import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { methodCalls } from '../../core/python/imports';
+import { isCallOf, methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
@@ -41,6 +41,9 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
   const loop = place && blocksAround(place, 'for_statement', 'while_statement').at(-1);
   if (!model || !place || !loop) {
     throw new UnsafeEdit('the model is not trained in a loop');
+  }
+  if (modelOrigins(program, model).some(each => isCallOf(program, each, DATA_PARALLEL))) {
+    throw new UnsafeEdit('the model may have another wrapper', model);
   }
   const uses =
     place === first

@@ -3,6 +3,7 @@
 import { reachable } from '../../core/collections';
 import {
   COLLECTIVES,
+  DATA_PARALLEL,
   DISTRIBUTED_SAMPLER,
   distributedCalls,
   groupInits,
@@ -13,10 +14,12 @@ import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
 import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
+import { literalOf } from '../../core/python/literals';
 import type { Binding } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
 import {
   argument,
+  argumentsOf,
   calleeName,
   decoratorsOf,
   functionAround,
@@ -27,11 +30,13 @@ import {
 } from '../../core/python/syntax';
 
 const OTHER_PARALLELISM =
-  /^torch\.distributed\.(?:_?(?:fsdp|composable|tensor|shard)|pipelin|rpc|autograd|optim|algorithms|nn|device_mesh)/;
-const METRIC = /loss|acc|correct|total|count|metric|score|stat|num_|err/i;
-const KNOWN_MODEL = /^(?:torch\.nn|torchvision\.models|timm|transformers)\./;
+  /^torch\.distributed\.(?:_?(?:fsdp|composable|tensor|shard)|pipelin|rpc|autograd|optim(?!\.ZeroRedundancyOptimizer)|algorithms|nn|device_mesh)/;
+const METRIC = /loss|acc|correct|total|count|metric|score|stat(?!e)|num_|err/i;
+const FEW = 8;
+const KNOWN_MODEL = /^(?:torch\.nn|torchvision\.models|timm|transformers|diffusers)\./;
 /** What takes a model without wrapping it, or touching its gradients. */
-const HARMLESS = /^(?:print|len|type|isinstance|torch\.|copy\.|wandb\.|torchinfo\.|torchsummary\.)/;
+const HARMLESS =
+  /^(?:print|len|type|isinstance|torch\.|copy\.|wandb\.|torchinfo\.|torchsummary\.)|^(?:diffusers|transformers)\.\w*[pP]ipeline\b/;
 const ONLY_READS = /^(?:valid|eval|test|save|log|print|count|generate)/;
 
 /** Whether the code shards the model, or sends anything between ranks that is not plainly a metric. */
@@ -53,7 +58,20 @@ export function maySyncOtherwise(program: Program): boolean {
   );
 }
 
-/** Whether what a collective is given goes by a metric's name, here or where a helper was called. */
+/** Whether a call makes a tensor of a few numbers, as for a count or a flag. */
+function isTiny(program: Program, node: Node): boolean {
+  const [first, second] = node.is('call') ? argumentsOf(node) : [];
+  if (isCallOf(program, node, /^torch\.(?:zeros|ones)$/)) {
+    const size = literalOf(first);
+    return typeof size === 'number' && size <= FEW && (!second || second.is('keyword_argument'));
+  }
+  const items = first?.is('list') ? first.children : first ? [first] : [];
+  const isNumber = (item: Node): boolean =>
+    item.is('integer', 'float') || (item !== first && !item.is('list_splat'));
+  return isCallOf(program, node, /^torch\.tensor$/) && items.length > 0 && items.every(isNumber);
+}
+
+/** Whether what a collective is given is tiny or has a metric's name, here or at a helper's call. */
 function sendsMetric(program: Program, call: Node): boolean {
   const forms = reachable(valuesOf(call).slice(0, 1), node => {
     const isCopy = node.is('call') && /^(?:clone|detach|float|to|cuda)$/.test(calleeName(node));
@@ -65,7 +83,7 @@ function sendsMetric(program: Program, call: Node): boolean {
     return copied ? [copied] : passed;
   });
   return (
-    forms.some(({ text }) => METRIC.test(text)) &&
+    forms.some(form => METRIC.test(form.text) || isTiny(program, form)) &&
     !forms.some(({ text }) => /grad|param|weight/i.test(text))
   );
 }
@@ -120,13 +138,13 @@ export function sharesData(program: Program, node: Node): boolean {
   const isDealt =
     callsOf(program, DISTRIBUTED_SAMPLER).some(isOwn) ||
     program.find('slice').some(slice => isOwn(slice) && /rank.*::/.test(slice.text));
-  const namesWrapper = program.reads.some(
-    read =>
-      isOwn(read) &&
-      [read, read.enclosing('call')?.child('function')].some(each =>
-        refersTo(program, each, /DataParallel|DDP$/)
-      )
-  );
+  // `DataParallel` stays within one process, and a test for a wrapper makes none.
+  const isWrapper = (name: Node | undefined): boolean =>
+    refersTo(program, name, /DataParallel|DDP$/) && !refersTo(program, name, DATA_PARALLEL);
+  const namesWrapper = program.reads.filter(isOwn).some(read => {
+    const callee = read.enclosing('call')?.child('function');
+    return callee?.text !== 'isinstance' && [read, callee].some(isWrapper);
+  });
   return groupInits(program).some(isInRanks) && isDealt && !namesWrapper;
 }
 

@@ -32,6 +32,9 @@ import {
 } from './gradients-not-synced.innocents';
 import { isWrapperMember } from './module-members';
 
+/** `ZeroRedundancyOptimizer` shares out its state, and leaves the averaging to DDP. */
+const OPTIMIZER = /^torch\.(?:optim\.[A-Z]|distributed\.optim\.ZeroRedundancyOptimizer$)/;
+
 interface Facts extends Diagnosis {
   /** The training calls that no wrapper sees. */
   forwards: Node[];
@@ -132,7 +135,7 @@ function bypassed(program: Program, calls: Node[]): Facts[] {
 
 /** The training calls of a model that the ranks share data for, in a module without any wrapper. */
 function neverWrapped(program: Program, calls: Node[]): Facts[] {
-  const optimized = callsOf(program, /^torch\.optim\.[A-Z]/)
+  const optimized = callsOf(program, OPTIMIZER)
     .flatMap(call => argument(call, 'params', 0)?.find('call') ?? [])
     .filter(call => calleeName(call) === 'parameters')
     .flatMap(call => modelOrigins(program, receiverOf(call)));

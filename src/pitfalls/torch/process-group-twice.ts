@@ -1,5 +1,6 @@
 import { guard, insertBefore, nest } from '../../core/edits/statements';
 import { said, squeezed } from '../../core/failure/wording';
+import { isCaught } from '../../core/frameworks/ray';
 import {
   distributedCalls,
   groupInits,
@@ -17,7 +18,8 @@ import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround } from '../../core/python/context';
 import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import type { Node } from '../../core/python/syntax';
+import { repeatedStarts } from '../../core/python/sequence';
+import { calleeName, type Node } from '../../core/python/syntax';
 import { numberOf, stringOf } from '../../core/python/values';
 import { callsBefore, failedLaunches, hasStaleStore, isCertain } from './evidence';
 
@@ -77,10 +79,14 @@ export const processGroupTwice: Pitfall<Facts> = {
       return before.some(call => inits.includes(call) && certain(call).length > 0);
     };
     const failsWhenRerun = (init: Node): boolean => isAskedFor && program.isInteractive(init);
-    return inits
+    const unended = inits
       .filter(init => !ends.some(end => program.inSameModule(end, init)))
-      .filter(init => certain(init).some(route => failsWhenRerun(init) || isSecond(route)))
-      .map(init => factsOf(init));
+      .filter(init => certain(init).some(route => failsWhenRerun(init) || isSecond(route)));
+    const repeated = repeatedStarts(program, {
+      starts: inits,
+      interrupts: call => ends.includes(call) || calleeName(call) === 'is_initialized'
+    }).filter(({ place }) => !isCaught(place));
+    return [...unended, ...repeated.map(({ second }) => second)].map(init => factsOf(init));
   },
 
   remedies: [

@@ -21,6 +21,8 @@ import { quoted } from '../../core/text';
 /** What hands on the items of its arguments. */
 const PASSES_ON = /^(?:enumerate|iter|zip|islice|tqdm\w*|track|progress_bar|log_every)$/;
 
+const BATCH_SAMPLER = /^torch\.utils\.data\.(?:sampler\.)?BatchSampler$/;
+
 interface Facts extends Diagnosis {
   /** The loader, as the training loop names it. */
   loader: Node;
@@ -93,7 +95,7 @@ function setsEpoch(program: Program, sampler: Node): boolean {
   );
 }
 
-/** The expressions for `DataLoader`s that a loop runs over, or draws from with `next`. */
+/** The expressions for `DataLoader`s and `BatchSampler`s that a loop runs over, or draws from with `next`. */
 function loadersOf(program: Program, loop: Node): Node[] {
   const passed = (node: Node): Node[] =>
     makersOf(program, node)
@@ -104,14 +106,23 @@ function loadersOf(program: Program, loop: Node): Node[] {
     .filter(call => calleeName(call) === 'next' && call.enclosing('for_statement') === loop)
     .flatMap(call => valuesOf(call).slice(0, 1));
   return reachable([loop.child('right') ?? loop, ...drawn], passed).filter(node =>
-    makersOf(program, node).some(call => isCallOf(program, call, DATA_LOADER))
+    makersOf(program, node).some(call =>
+      [DATA_LOADER, BATCH_SAMPLER].some(kind => isCallOf(program, call, kind))
+    )
   );
+}
+
+function samplerOf(program: Program, made: Node): Node | undefined {
+  if (isCallOf(program, made, BATCH_SAMPLER)) {
+    return argument(made, 'sampler', 0);
+  }
+  return isCallOf(program, made, DATA_LOADER) ? argument(made, 'sampler', 3) : undefined;
 }
 
 function factsOf(program: Program, loop: Node, loader: Node, samplers: Node[]): Facts[] {
   const flow = flowOf(program);
   const origins = flow.originsOf(loader).flatMap(made => {
-    const given = isCallOf(program, made, DATA_LOADER) ? argument(made, 'sampler', 3) : undefined;
+    const given = samplerOf(program, made);
     return given ? flow.originsOf(given) : [made];
   });
   const sampler = origins.find(each => samplers.includes(each));

@@ -1,13 +1,7 @@
 import { unique } from '../../core/collections';
 import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
-import {
-  DATA_PARALLEL,
-  DDP,
-  modelOrigins,
-  ownClassesOf,
-  partsOfLosses
-} from '../../core/frameworks/torch';
+import { DATA_PARALLEL, DDP, ownClassesOf, partsOfLosses } from '../../core/frameworks/torch';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround, isGuarded } from '../../core/python/context';
@@ -17,6 +11,7 @@ import { argument, calleeName, isDottedName, type Node } from '../../core/python
 import { areSame } from '../../core/python/values';
 import { needsRestart } from './evidence';
 import { isWrapperMember } from './module-members';
+import { wrappersBehind, lastingWrappers } from './wrapper-attribute.wrappers';
 
 // `Module.__getattr__`. The releases of late 2020 raise a ModuleAttributeError.
 const MESSAGE = /'((?:Distributed)?DataParallel)' object has no attribute '(\w+)'/;
@@ -107,14 +102,6 @@ function isStored(access: Node): boolean {
   return access.field === 'left' && access.parent?.is('assignment') === true;
 }
 
-/** The wrappers on which an attribute is looked up, if the object can be nothing else. */
-function wrappersBehind(program: Program, access: Node): Node[] {
-  const origins = modelOrigins(program, access.child('object'));
-  const isWrapper = (each: Node): boolean =>
-    isCallOf(program, each, DDP) || isCallOf(program, each, DATA_PARALLEL);
-  return origins.every(isWrapper) ? origins : [];
-}
-
 function failingAccesses(program: Program): Node[] {
   if (callsOf(program, DDP).length + callsOf(program, DATA_PARALLEL).length === 0) {
     return [];
@@ -129,13 +116,16 @@ function failingAccesses(program: Program): Node[] {
       !isWrapperMember(nameOf(access)) &&
       wrappersBehind(program, access).length > 0 &&
       !isGiven(access) &&
-      isUntested(access)
+      isUntested(access, wrappersBehind(program, access))
   );
 }
 
 /** Whether nothing asks first if the model is wrapped. A condition on the rank or the epoch does not. */
-function isUntested(access: Node): boolean {
-  const conditions = conditionsAround(access);
+function isUntested(access: Node, wrappers: Node[]): boolean {
+  // What the wrapping itself stands under has been decided before it.
+  const conditions = conditionsAround(access).filter(
+    condition => !wrappers.every(wrapper => conditionsAround(wrapper).includes(condition))
+  );
   return (
     !isGuarded(access) &&
     !access.enclosing('except_clause', 'conditional_expression', 'boolean_operator') &&
@@ -161,7 +151,7 @@ function lacksItToo(program: Program, access: Node): boolean {
 
 function unwrapped(program: Program, access: Node): Edit[] {
   const model = access.child('object');
-  if (model && wrappersBehind(program, access).length > 0) {
+  if (model && lastingWrappers(program, access).length > 0) {
     return [insertAt(model.cell, model.end, '.module')];
   }
   if (!model || !isDottedName(model)) {

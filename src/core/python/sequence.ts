@@ -1,0 +1,97 @@
+/** What is sure to have run before a node, under whatever conditions their common block runs. */
+
+import { callsRunBy, routesTo } from './context';
+import { flowOf, rayTarget } from './flow';
+import { statementsBefore } from './needs';
+import type { Program } from './program';
+import { calleeName, decoratorsOf, functionAround, type Node } from './syntax';
+
+/** Something that a process can start only once, until it ends it. */
+export interface Once {
+  starts: readonly Node[];
+  /** Whether a call may end it, or ask if it has been started. */
+  interrupts: (call: Node) => boolean;
+}
+
+export interface Repeat {
+  first: Node;
+  second: Node;
+  /** The call in the common block that leads to the second. */
+  place: Node;
+}
+
+/** How code that the source does not show is named when it ends something. */
+const MAY_END = /clean|destroy|tear_?down|shut_?down|finali[sz]e|reset|restart|close|stop|exit/i;
+
+/** The starts that follow another in one block, each by itself or through plain helpers. */
+export function repeatedStarts(program: Program, { starts, interrupts }: Once): Repeat[] {
+  const routes = starts
+    .flatMap(start => routesTo(program, start))
+    .filter(route => isStraight(program, route));
+  const startedBy = new Map(routes.map(route => [route[0]?.statement(), route.at(-1)]));
+  const mayEnd = (call: Node): boolean =>
+    interrupts(call) ||
+    (MAY_END.test(calleeName(call)) && flowOf(program).targetsOf(call).length === 0);
+  return routes.flatMap(route => {
+    const [place, ...inner] = route;
+    const before = place ? statementsAhead(program, place) : [];
+    const earlier = before.filter(each => startedBy.has(each)).at(-1);
+    const [first, second] = [earlier && startedBy.get(earlier), route.at(-1)];
+    if (!place || !earlier || !first || !second) {
+      return [];
+    }
+    if (earlier.cell.id !== place.cell.id && isRestarted(program, earlier, place)) {
+      return [];
+    }
+    const between = [
+      ...before.slice(before.indexOf(earlier)),
+      ...inner.flatMap(each => statementsBefore(program, each))
+    ];
+    const isBroken = between.some(each => mayLeave(each) || callsRunBy(program, each).some(mayEnd));
+    return isBroken ? [] : [{ first, second, place }];
+  });
+}
+
+/** Whether the cells from one node to another speak of a restart, which their reader then makes. */
+export function isRestarted(program: Program, from: Node | undefined, to: Node): boolean {
+  const [start = 0, end = 0] = [from, to].map(node =>
+    program.cells.findIndex(({ id }) => id === node?.cell.id)
+  );
+  return program.cells.slice(start, end + 1).some(({ source }) => /restart/i.test(source));
+}
+
+/** The statements above a node's own, in the same block. */
+function statementsAhead(program: Program, node: Node): Node[] {
+  const block = node.enclosing('block');
+  return statementsBefore(program, node).filter(each => each.enclosing('block') === block);
+}
+
+/** Whether each call of a chain is a statement, which the call before it is sure to reach. */
+function isStraight(program: Program, route: readonly Node[]): boolean {
+  return route.every((place, index) => {
+    const holder = place.parent?.is('assignment') ? place.parent.parent : place.parent;
+    const [caller, owner] = [route[index - 1], functionAround(place)];
+    const isStatement = holder?.is('expression_statement') === true;
+    if (!caller || !owner) {
+      return isStatement;
+    }
+    const targets = rayTarget(caller) ? [] : flowOf(program).targetsOf(caller);
+    const isDeferred = owner.text.startsWith('async') || owner.find('yield').length > 0;
+    return (
+      isStatement &&
+      holder.parent === owner.child('body') &&
+      targets.length === 1 &&
+      targets[0] === owner &&
+      decoratorsOf(owner).length === 0 &&
+      !isDeferred &&
+      !statementsBefore(program, place).some(mayLeave)
+    );
+  });
+}
+
+/** Whether a statement may skip what follows it, or hand control to other code. */
+function mayLeave(statement: Node): boolean {
+  return statement
+    .find('return_statement', 'break_statement', 'continue_statement', 'yield')
+    .some(each => functionAround(each) === functionAround(statement));
+}
