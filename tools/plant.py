@@ -30,11 +30,17 @@ class Rule:
     # What would make the result correct code all the same.
     unless: str = "(?!)"
     everywhere: bool = False
+    # A pattern and its replacement in the whole text, where the pitfall takes more than that.
+    also: tuple[str, str] = ("(?!)", "")
 
 
 TRAINS = r"\.fit\(|\.apply_gradients\(|\.step\(\)"
 WRAPS = r"^([\w.]+) = [\w.]*(?:DDP|DistributedDataParallel)\(\s*([\w.]+)[,)].*"
 MAKES_GROUP = r"^[\w.]*init_process_group\(.*"
+RANKS_GPU = (
+    r"(\.to\(|\.cuda\(|device(?:_ids?)? ?= ?\[?|device\(.cuda., |cuda:)"
+    r"\{?[\w.]*(?:rank|gpu_id)\b\}?"
+)
 RULES = [
     Rule(
         "horovod-no-broadcast",
@@ -88,7 +94,13 @@ RULES = [
         r"FSDP|deepspeed",
         everywhere=True,
     ),
-    Rule("torch-wrapper-attribute", WRAPS, r"\g<0>\n\1.save_pretrained('out')"),
+    Rule(
+        "torch-wrapper-attribute",
+        WRAPS,
+        r"\g<0>\n\1.save_pretrained('out')",
+        # The model inside must have the method.
+        also=(r"(?m)^( +)def forward\(", r"\1def save_pretrained(self, path): pass\n\g<0>"),
+    ),
     Rule("torch-process-group-twice", MAKES_GROUP, r"\g<0>\n\g<0>"),
     Rule(
         "nccl-duplicate-gpu",
@@ -96,11 +108,13 @@ RULES = [
         "torch.cuda.set_device(0)",
         (r"init_process_group\(.*nccl",),
         everywhere=True,
+        # A rank that names its own GPU for its tensors does not use the current one.
+        also=(RANKS_GPU, r"\g<1>0"),
     ),
     Rule(
         "torch-cuda-before-fork",
-        r"^notebook_launcher\(.*num_processes=[2-9].*",
-        r"import torch\ntorch.zeros(1).cuda()\n\g<0>",
+        r"^notebook_launcher\((?:(.*), num_processes=\w+(.*)|(.*))\)$",
+        r"import torch\ntorch.zeros(1).cuda()\nnotebook_launcher(\1\2\3, num_processes=2)",
     ),
     Rule(
         "ray-remote-called-directly",
@@ -143,12 +157,12 @@ def plant(rule: Rule, sources: list[str]) -> list[str] | None:
             lines[rows] = [textwrap.indent(new, indent), *[""] * (len(lines[rows]) - 1)]
             is_done = not rule.everywhere
         planted.append("\n".join(lines))
-    return planted if planted != sources else None
+    return [re.sub(*rule.also, each) for each in planted] if planted != sources else None
 
 
 def write_copies(folder: Path, copies: Path) -> dict[str, str]:
     """Write one copy for each file and rule that fit, and return each copy's pitfall."""
-    expected = {}
+    expected: dict[str, str] = {}
     for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.ipynb")]):
         text = path.read_text(errors="replace")
         cells = json.loads(text).get("cells", []) if path.suffix == ".ipynb" else None
