@@ -69,6 +69,28 @@ RULES = [
         everywhere=True,
     ),
     Rule(
+        "tf-variable-outside-scope",
+        r"^\w+\.compile\((?<!re\.compile\().*",
+        r"with (strategy.scope()):\n    \g<0>",
+        (r"with strategy\.scope\(\):", r"Input\(|input_shape|applications\.|load_model"),
+        everywhere=True,
+        also=(r"with strategy\.scope\(\):", "if True:"),
+    ),
+    Rule(
+        "tf-merge-call-nested",
+        r"^[\w.]+\.apply_gradients\(.*",
+        r"@tf.function\ndef update():\n    \g<0>\nupdate()",
+        (r"strategy\.run\(", r"MirroredStrategy\("),
+        everywhere=True,
+    ),
+    Rule(
+        "tf-config-after-strategy",
+        r"^\w+ = tf\.[\w.]+MultiWorkerMirroredStrategy\(\)",
+        r"\g<0>\nos.environ['TF_CONFIG'] = open('cluster.json').read()",
+        (r"\.fit\(|strategy\.run\(",),
+        r"TF_CONFIG['\"]\] *=",
+    ),
+    Rule(
         "tf-collective-ops-startup",
         r"^\w+ = tf\.[\w.]+MultiWorkerMirroredStrategy\(.*",
         r"scale = tf.constant(2.0)\n\g<0>",

@@ -98,3 +98,22 @@ it('warns of early stopping when a rank has exited', () => {
     findingOf({ notebook, output: 'UnknownError: Horovod has been shut down.' }).notes[0]
   ).toContain('stop alone');
 });
+
+describe('a plain optimizer', () => {
+  const plain = JOB.replace('hvd.DistributedOptimizer(opt)', 'opt');
+
+  it.each([
+    ['a strategy trains the model', `${plain}\nstrategy = tf.distribute.MirroredStrategy()`],
+    [
+      'the weights are averaged by hand',
+      `${plain}\nfor each in model.variables:\n    each.assign(hvd.allreduce(each))`
+    ]
+  ])('is right where %s', (_, notebook) => {
+    expect(tagsOf({ notebook })).toEqual([]);
+  });
+
+  it('is wrong although a score is averaged', () => {
+    const notebook = `${plain}\nscore = hvd.allreduce(model.evaluate(data))`;
+    expect(tagsOf({ notebook })).toEqual(['horovod-gradients-not-averaged']);
+  });
+});

@@ -140,3 +140,13 @@ describe('TF_CONFIG', () => {
     expect(tagsOf({ notebook: `${notebook(rows)}\ntf.random.set_seed(1)` })).toEqual([]);
   });
 });
+
+it('takes a `TF_CONFIG` that was removed again for none', () => {
+  const [set, remove] = ['os.environ["TF_CONFIG"] = text', 'os.environ.pop("TF_CONFIG")'];
+  const strategy = 'strategy = tf.distribute.MultiWorkerMirroredStrategy()';
+  const tags = (...lines: string[]) =>
+    tagsOf({ notebook: ['import os, tensorflow as tf', ...lines].join('\n') });
+  expect(tags(set, 'tf.constant(1)', strategy)).toEqual(['tf-collective-ops-startup']);
+  expect(tags(set, 'tf.constant(1)', remove, strategy)).toEqual([]);
+  expect(tags(strategy, set, '!python main.py', remove, 'model.fit(data)')).toEqual([]);
+});

@@ -8,6 +8,7 @@ import { functionAround, outermostStatement, receiverOf, type Node } from '../py
 import { ingredientsOf, makersOf } from '../python/values';
 import { fitCalls } from './keras';
 import { optimizerSteps } from './steps';
+import { strategiesOf } from './strategies';
 
 /** The calls of Horovod's functions with such names, from any of its modules. */
 export function horovodCalls(program: Program, names: string): Node[] {
@@ -30,11 +31,16 @@ export function rankTestAround(program: Program, node: Node): Node | undefined {
 
 /** The calls that train, in a program that has called `hvd.init()`. */
 export function horovodSteps(program: Program): Node[] {
-  const inits = horovodCalls(program, 'init');
+  // Beside a `tf.distribute` strategy, Horovod may serve only to number the processes.
+  const inits = strategiesOf(program).length > 0 ? [] : horovodCalls(program, 'init');
   const isOptimizer = (node: Node | undefined): boolean =>
     node?.child('attribute')?.text === 'optimizer' ||
     makersOf(program, node).some(maker =>
-      isCallOf(program, maker, /^torch\.optim\.[A-Z]|\.DistributedOptimizer$/)
+      isCallOf(
+        program,
+        maker,
+        /^(?:torch\.optim|transformers(?:\.optimization)?)\.[A-Z]|\.DistributedOptimizer$/
+      )
     );
   const torchSteps = usesModule(program, /^horovod\.torch/)
     ? methodCalls(program, /^step$/).filter(call => isOptimizer(receiverOf(call)))

@@ -8,6 +8,7 @@ import {
   horovodSteps,
   provideHorovod
 } from '../../core/frameworks/horovod';
+import { loopOf } from '../../core/frameworks/per-replica';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
@@ -41,14 +42,8 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
         valuesOf(call).some(value => dependsOnRank(program, value))
       );
     // Averaging the weights or their gradients by hand is fine; averaging a metric is not enough.
-    const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(
-      call =>
-        ingredientsOf(program, call).some(
-          ({ text }) => /grad|param|variables|weights/i.test(text) && !text.includes('(')
-        ) ||
-        /grad|param|variables|weights/i.test(
-          call.enclosing('for_statement', 'list_comprehension')?.text.split('\n', 1)[0] ?? ''
-        )
+    const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(call =>
+      isOfWeights(program, call)
     );
     if (!isOneModel || isByHand || named(/DistributedGradientTape/)) {
       return [];
@@ -96,6 +91,24 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
   ]
 };
 
+/** Whether an all-reduce is given gradients or weights, or each item of such a list. */
+function isOfWeights(program: Program, call: Node): boolean {
+  const [value = call] = valuesOf(call);
+  const sources = value
+    .find('identifier')
+    .flatMap(name =>
+      program
+        .bindingsOf(name)
+        .flatMap(
+          binding =>
+            loopOf(binding)?.child('right') ?? (name === value ? (binding.value ?? []) : [])
+        )
+    );
+  return [value, ...sources].some(({ text }) =>
+    /grad|param|variables|weights|state_dict/i.test(text)
+  );
+}
+
 /** What the model of a `fit` is compiled with, if that is a name or one of Keras's own optimizers. */
 function optimizerOf(program: Program, step: Node): Node | undefined {
   const compiles = calleeName(step) === 'fit' ? methodCalls(program, /^compile$/) : [];
@@ -111,7 +124,7 @@ function optimizerOf(program: Program, step: Node): Node | undefined {
             isCallOf(
               program,
               origin,
-              /^(?:keras|tensorflow)\.(?:optimizers\.|train\.\w+Optimizer$)/
+              /^(?:keras|tensorflow\w*)\.(?:optimizers\.|train\.\w+Optimizer$)/
             )
         )
     );
