@@ -7,7 +7,7 @@ import type { Page } from '@playwright/test';
  * samples that have Pitstop's code on their stack, and counting all.
  */
 export async function busiestTask(page: Page, action: () => Promise<unknown>) {
-  const session = await page.context().newCDPSession(page);
+  const session = await devToolsOf(page);
   await session.send('Profiler.enable');
   await session.send('Profiler.setSamplingInterval', { interval: 250 });
   await session.send('Profiler.start');
@@ -38,7 +38,7 @@ export async function busiestTask(page: Page, action: () => Promise<unknown>) {
 
 /** The megabytes in use after a collection: the page's heap, the worker's, and the worker's wasm memory. */
 export async function heapOf(page: Page) {
-  const session = await page.context().newCDPSession(page);
+  const session = await devToolsOf(page);
   await session.send('HeapProfiler.collectGarbage');
   const own = await session.send('Runtime.getHeapUsage');
 
@@ -68,4 +68,9 @@ export async function heapOf(page: Page) {
   });
   await session.detach();
   return { page: own.usedSize / 1e6, worker: worker.usedSize / 1e6, wasm: wasm.result.value / 1e6 };
+}
+
+/** Galata's page is a proxy, which Playwright does not take here. */
+function devToolsOf(page: Page) {
+  return page.context().newCDPSession(page.mainFrame().page());
 }

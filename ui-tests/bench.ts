@@ -12,7 +12,7 @@ const STAND_IN =
 const ms = (value: number) => `${value.toFixed(1)} ms`;
 
 test.use({ kernels: null, mockSettings: galata.DEFAULT_SETTINGS });
-test.setTimeout(900_000);
+test.setTimeout(600_000);
 
 function modelCells(count: number): string[] {
   return Array.from(
@@ -36,31 +36,30 @@ function compare(work: string, on: number[], off: number[]) {
 
 /** Loads JupyterLab in a page of its own, with or without the extension, and returns how long that took. */
 async function start(page: Page, isOn: boolean): Promise<number> {
-  await page.route(/\/lab\?reset$/, async route => {
-    const html = await (await route.fetch()).text();
-    const body = html.replace(
-      /(<script id="jupyter-config-data"[^>]*>)([^]*?)(<\/script>)/,
-      (_, open, json, close) => {
-        const config = JSON.parse(json);
+  await page.addInitScript(isOn => {
+    new MutationObserver((_, observer) => {
+      const data = document.getElementById('jupyter-config-data');
+      if (data?.nextSibling) {
+        const config = JSON.parse(data.textContent!);
         config.federated_extensions = config.federated_extensions.filter(
           ({ name }: any) => isOn || name !== 'jupyterlab-pitstop'
         );
-        return open + JSON.stringify(config) + close;
+        data.textContent = JSON.stringify(config);
+        observer.disconnect();
       }
-    );
-    await route.fulfill({ body, contentType: 'text/html' });
-  });
+    }).observe(document, { childList: true, subtree: true });
+  }, isOn);
   await page.goto('/lab?reset');
   await page.waitForFunction(() => window.jupyterapp);
-  return page.evaluate(() => window.jupyterapp.restored.then(() => performance.now()));
+  const time = await page.evaluate(() => window.jupyterapp.restored.then(() => performance.now()));
+  expect(await page.evaluate(() => window.jupyterapp.hasPlugin('jupyterlab-pitstop:plugin'))).toBe(
+    isOn
+  );
+  return time;
 }
 
 test('start, and Run All', async ({ browser, notebook, baseURL }) => {
-  await notebook.open(
-    Array.from({ length: 500 }, (_, index) => `print(${index})`),
-    'no kernel'
-  );
-  await notebook.page.close();
+  const path = await notebook.write(Array.from({ length: 500 }, (_, index) => `print(${index})`));
   const times = {
     start: { on: [] as number[], off: [] as number[] },
     run: { on: [] as number[], off: [] as number[] }
@@ -86,7 +85,7 @@ test('start, and Run All', async ({ browser, notebook, baseURL }) => {
       const taken = performance.now() - begun;
       await panel.sessionContext.shutdown();
       return taken;
-    }, `${notebook.folder}/notebook.ipynb`);
+    }, path);
     times.run[side].push(time);
     await page.close();
   }

@@ -16,8 +16,8 @@ export class NotebookPage {
     readonly folder: string
   ) {}
 
-  /** Opens a notebook whose cells are sources, or objects as in an `.ipynb`. */
-  async open(cells: (string | object)[], kernel: 'kernel' | 'no kernel' = 'kernel') {
+  /** Saves a notebook whose cells are sources, or objects as in an `.ipynb`, and returns its path. */
+  async write(cells: (string | object)[]) {
     const notebook = {
       cells: cells.map((cell, index) => {
         const given: any = typeof cell === 'string' ? { source: cell } : cell;
@@ -30,6 +30,11 @@ export class NotebookPage {
     };
     const path = `${this.folder}/notebook.ipynb`;
     await this.page.contents.uploadContent(JSON.stringify(notebook), 'text', path);
+    return path;
+  }
+
+  async open(cells: (string | object)[], kernel: 'kernel' | 'no kernel' = 'kernel') {
+    const path = await this.write(cells);
     await this.page.evaluate(
       async ({ path, hasKernel }) => {
         const panel: any = await window.jupyterapp.commands.execute('docmanager:open', {

@@ -6,6 +6,8 @@ export interface OutputChange {
   cellId: string;
   /** `grown`: text or an output was added. `replaced`: what was there is gone, or the cell is. */
   kind: 'grown' | 'replaced';
+  /** Whether the newest output is an exception. */
+  isError?: boolean;
 }
 
 /** Tells when any code cell's outputs change, and of the stored ones at first. It reads no output. */
@@ -62,8 +64,13 @@ export class OutputSignals {
     // From JupyterLab 4.3 on, text that is added to a stream signals only there.
     const followLast = (): void => {
       if (outputs.length > 0) {
-        outputs.get(outputs.length - 1).streamText?.changed.connect(onGrown, receiver);
-        onGrown();
+        const last = outputs.get(outputs.length - 1);
+        last.streamText?.changed.connect(onGrown, receiver);
+        this._changed.emit({
+          cellId,
+          kind: 'grown',
+          ...(last.type === 'error' && { isError: true })
+        });
       }
     };
     this._cells.set(cellId, { cell, receiver });

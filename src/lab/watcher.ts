@@ -1,6 +1,7 @@
 import { isCodeCellModel } from '@jupyterlab/cells';
 import type { IOutput } from '@jupyterlab/nbformat';
 import { Signal } from '@lumino/signaling';
+import type { Remote } from 'comlink';
 import type { Verdict } from '../core/finding';
 import { elide } from '../core/text';
 import { Checker } from './checker';
@@ -10,6 +11,7 @@ import { type OutputChange, OutputSignals } from './output-signals';
 import type { RunChange } from './runs';
 import { Store } from './store';
 import type { Subject } from './subject';
+import type { Analysis } from './worker/analysis';
 
 /** How often a cell that keeps printing is read. */
 const STREAM_MS = 100;
@@ -59,13 +61,13 @@ export class Watcher {
     }
   }
 
-  private _onOutput(_: unknown, { cellId, kind }: OutputChange): void {
+  private _onOutput(_: unknown, { cellId, kind, isError }: OutputChange): void {
     this._lapses.onOutput(cellId, kind);
     if (kind === 'replaced' && this._diagnosed.delete(cellId)) {
       this._stale.add(cellId);
     }
     if (kind === 'grown' || this._stale.has(cellId) || this.store.has(cellId)) {
-      const isStreaming = kind === 'grown' && this.subject.runs.isRunning(cellId);
+      const isStreaming = kind === 'grown' && !isError && this.subject.runs.isRunning(cellId);
       this._schedule(cellId, isStreaming ? STREAM_MS : 0);
     }
   }
@@ -97,12 +99,16 @@ export class Watcher {
 
   private _schedule(cellId: string, delay: number): void {
     this._due.add(cellId);
-    if (this._timer === undefined || delay === 0) {
+    const read = (): void => {
       clearTimeout(this._timer);
-      this._timer = setTimeout(() => {
-        this._timer = undefined;
-        this._work = this._work.then(() => this._readDue());
-      }, delay);
+      this._timer = undefined;
+      this._work = this._work.then(() => this._readDue());
+    };
+    // Without a timer the worker can start while the page is still drawing the output.
+    if (delay === 0) {
+      read();
+    } else {
+      this._timer ??= setTimeout(read, delay);
     }
   }
 
@@ -134,32 +140,32 @@ export class Watcher {
     const isRunning = runs.isRunning(cellId);
     const known = this._diagnosed.get(cellId);
     this._diagnosed.set(cellId, known);
-    const failure = await analysis.read(
+    const hasError = outputs.some(({ output_type }) => output_type === 'error');
+    const reading = analysis.read(
       cellId,
       outputs.flatMap(telling),
       isRunning ? 'running' : 'finished'
     );
-    const key = failure + (this._lapses.of(cellId) ?? '');
+    // A new exception is diagnosed without waiting for that answer, which would cost a frame.
+    const early = hasError && !known ? this._diagnose(cellId, analysis) : undefined;
+    early?.catch(() => undefined);
+    const key = (await reading) + (this._lapses.of(cellId) ?? '');
     if (this._diagnosed.get(cellId) !== key && !this._stale.has(cellId)) {
       this._diagnosed.set(cellId, key);
-      const verdict = key ? await this._diagnose(cellId) : CLEAN;
+      const verdict = key ? await (early ?? this._diagnose(cellId, analysis)) : CLEAN;
       if (this.subject.isDisposed || this._stale.has(cellId)) {
         return;
       }
       this.store.update(cellId, this.store.withoutEchoes(cellId, verdict));
     }
     if (!isRunning && !runs.isRunning(cellId)) {
-      this._settle(
-        cellId,
-        outputs.some(({ output_type }) => output_type === 'error')
-      );
+      this._settle(cellId, hasError);
     }
   }
 
   /** Where the kernel's answer turns out to differ from its last, every card is worked out again. */
-  private async _diagnose(cellId: string): Promise<Verdict> {
+  private async _diagnose(cellId: string, analysis: Remote<Analysis>): Promise<Verdict> {
     const { probe } = this.subject;
-    const analysis = await this.subject.analysis();
     const diagnose = (): Promise<Verdict> =>
       analysis.diagnose(this.subject.snapshot(), cellId, this._lapses.of(cellId));
     const verdict = await diagnose();

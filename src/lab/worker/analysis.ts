@@ -68,6 +68,9 @@ export class Analysis {
 
   async diagnose(snapshot: Snapshot, cellId: string, lapse?: Lapse): Promise<Verdict> {
     const { failure = [], printed } = this._readings.get(cellId) ?? {};
+    if (failure.length === 0 && !lapse) {
+      return { findings: [] };
+    }
     const environment = environmentOf(snapshot);
     const own = catalogFor(snapshot);
     if (!snapshot.cells.some(({ source }) => mentionsFramework(source))) {
