@@ -8,11 +8,16 @@ import { addCommands, CommandIDs } from './lab/commands';
 import { Pitstop } from './lab/pitstop';
 import { Sidebar } from './lab/planner/sidebar';
 import { Preferences } from './lab/preferences';
+import { Registry } from './lab/registry';
+import { IPitstop } from './tokens';
 
-const plugin: JupyterFrontEndPlugin<void> = {
+export * from './tokens';
+
+const plugin: JupyterFrontEndPlugin<IPitstop> = {
   id: 'jupyterlab-pitstop:plugin',
   description: 'Names distributed-training pitfalls, fixes them, and plans a strategy.',
   autoStart: true,
+  provides: IPitstop,
   requires: [INotebookTracker],
   optional: [
     ISettingRegistry,
@@ -30,7 +35,9 @@ const plugin: JupyterFrontEndPlugin<void> = {
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null
   ) => {
+    const trans = (translator ?? nullTranslator).load('jupyterlab_pitstop');
     const services = {
+      trans,
       contents: app.serviceManager.contents,
       sessionDialogs: sessionDialogs ?? undefined,
       translator: translator ?? nullTranslator,
@@ -38,14 +45,15 @@ const plugin: JupyterFrontEndPlugin<void> = {
         void app.commands.execute(CommandIDs.openPlanner, { strategy })
     };
     const preferences = new Preferences();
-    const pitstop = new Pitstop(tracker, preferences, services);
+    const registry = new Registry();
+    const pitstop = new Pitstop(tracker, preferences, registry, services);
     void preferences.follow(settingRegistry?.load(plugin.id));
 
-    const trans = services.translator.load('jupyterlab_pitstop');
     const sidebar = new Sidebar({ app, tracker, pitstop, services });
     app.shell.add(sidebar, 'right', { rank: 500 });
     restorer?.add(sidebar, sidebar.id);
     addCommands({ app, tracker, pitstop, sidebar, palette, trans });
+    return registry;
   }
 };
 

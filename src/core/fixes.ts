@@ -2,7 +2,6 @@ import { changesOf, editedProgram } from './edits/apply';
 import { UnsafeEdit } from './edits/edit';
 import type { Fix } from './finding';
 import { type Catalog, type Diagnosis, fixId, type Incident, type Pitfall } from './pitfall';
-
 import { cellsToRerun } from './python/rerun';
 
 /** The fixes that can be built safely for this notebook, best first. */

@@ -9,7 +9,7 @@ import type { Program } from './python/program';
 import type { Node } from './python/syntax';
 
 /** Without a list it silences every pitfall, and with a list that is not closed, none. */
-const COMMENT = /#\s*pitstop:\s*ignore(?:\s*\[([\w\s,-]*)\]|(?![\w-]|\s*\[))/g;
+const COMMENT = /#\s*pitstop:\s*ignore(?:\s*\[([\w\s,.-]*)\]|(?![\w-]|\s*\[))/g;
 /** What starts a logical line without being a statement of a block. */
 const CLAUSES = [
   'decorator',

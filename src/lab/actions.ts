@@ -7,7 +7,7 @@ import {
 import { isCodeCellModel } from '@jupyterlab/cells';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import type { Contents } from '@jupyterlab/services';
-import type { ITranslator } from '@jupyterlab/translation';
+import type { ITranslator, TranslationBundle } from '@jupyterlab/translation';
 import { linesNearest, type Location } from '../core/cell';
 import type { Finding, Fix } from '../core/finding';
 import { applyChanges, cellById, checkChanges, indexOfCell, undoChanges } from './notebook-edits';
@@ -20,6 +20,7 @@ export interface Services {
   contents: Contents.IManager;
   sessionDialogs?: ISessionContextDialogs;
   translator: ITranslator;
+  trans: TranslationBundle;
   openPlanner(strategy: string): void;
 }
 
@@ -54,7 +55,7 @@ export class Actions {
     });
     // The fixes on other cards were worked out on the old text.
     this._watcher.refresh();
-    this._focus(cellId);
+    this.focusCell(cellId);
     return true;
   }
 
@@ -82,7 +83,7 @@ export class Actions {
         each.fix === applied.fix ? undefined : each
       );
       this._watcher.refresh();
-      this._focus(cellId);
+      this.focusCell(cellId);
     }
   }
 
@@ -97,16 +98,26 @@ export class Actions {
 
   /** Silences a pitfall in all of this user's notebooks. */
   async ignoreEverywhere(cellId: string, { pitfall }: Finding): Promise<void> {
-    this._focus(cellId);
+    this.focusCell(cellId);
     await this._watcher.subject.preferences.ignore(pitfall).catch((error: unknown) => {
-      const trans = this._services.translator.load('jupyterlab_pitstop');
+      const { trans } = this._services;
       return showErrorMessage(trans.__('The setting was not saved'), String(error));
     });
   }
 
+  async report(cellId: string): Promise<void> {
+    const { offerReport } = await import('./report');
+    await offerReport(this._watcher.subject, cellId, this._services.trans);
+  }
+
   close(cellId: string): void {
     this._watcher.store.update(cellId, { opened: undefined, refusal: undefined });
-    this._focus(cellId);
+    this.focusCell(cellId);
+  }
+
+  /** Hands the keys back to the notebook, as when the clicked button is about to go. */
+  focusCell(cellId: string): void {
+    this._panel.content.widgets[this.numberOf(cellId) - 1]?.node.focus({ preventScroll: true });
   }
 
   /** Selects the offending code, wherever edits have moved its line since. */
@@ -171,7 +182,7 @@ export class Actions {
     if (!fix.restart && cells.every(id => named.has(id))) {
       return cells;
     }
-    const trans = this._services.translator.load('jupyterlab_pitstop');
+    const { trans } = this._services;
     const last = this.numberOf(cellId);
     const { button } = await showDialog({
       title: fix.restart ? trans.__('Restart the kernel?') : trans.__('Run the cells above too?'),
@@ -208,11 +219,10 @@ export class Actions {
   /** Runs cells one by one, as JupyterLab 4.0 allows, and stops at the first that fails. */
   private async _run(cellIds: readonly string[], restart: boolean): Promise<void> {
     const { content: notebook, sessionContext } = this._panel;
-    const { sessionDialogs, translator } = this._services;
+    const { sessionDialogs, translator, trans } = this._services;
     try {
       await (restart ? sessionContext.restartKernel() : undefined);
     } catch (error) {
-      const trans = translator.load('jupyterlab_pitstop');
       return showErrorMessage(trans.__('The kernel did not restart'), String(error));
     }
     for (const cellId of cellIds) {
@@ -225,10 +235,5 @@ export class Actions {
         return;
       }
     }
-  }
-
-  /** The clicked button is about to go, and the notebook's keys should work again. */
-  private _focus(cellId: string): void {
-    this._panel.content.widgets[this.numberOf(cellId) - 1]?.node.focus({ preventScroll: true });
   }
 }

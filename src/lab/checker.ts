@@ -9,7 +9,8 @@ const PAUSE_MS = 300;
 /** Keeps the findings in one notebook's source up to date as it is edited. */
 export class Checker {
   constructor(private readonly _subject: Subject) {
-    const { context, preferences, probe, project } = _subject;
+    const { context, preferences, probe, project, registry } = _subject;
+    registry.changed.connect(this.refresh, this);
     project.changed.connect(this.refresh, this);
     context.model.contentChanged.connect(this._checkSoon, this);
     context.sessionContext.kernelChanged.connect(this.refresh, this);
@@ -20,6 +21,11 @@ export class Checker {
 
   get changed(): ISignal<this, void> {
     return this._changed;
+  }
+
+  /** Emits when typing has paused, and the code is no longer what it was. */
+  get edited(): ISignal<this, void> {
+    return this._edited;
   }
 
   get marks(): readonly Mark[] {
@@ -48,11 +54,13 @@ export class Checker {
     if (!snapshot || (this._checked && hasSameCode(snapshot, this._checked))) {
       return;
     }
+    const isEdit = this._checked !== undefined;
     this._checked = snapshot;
+    if (isEdit) {
+      this._edited.emit();
+    }
     const isWanted =
-      preferences.values.checkWhileTyping &&
-      this._subject.isPython &&
-      mayHavePitfalls(snapshot.cells.map(({ source }) => source));
+      preferences.values.checkWhileTyping && this._subject.isPython && isWorthParsing(snapshot);
     if (isWanted && !probe.knowsMachine) {
       void probe.refreshMachine();
     }
@@ -77,7 +85,14 @@ export class Checker {
   private _marks: readonly Mark[] = [];
   private _checked: Snapshot | undefined;
   private _timer: ReturnType<typeof setTimeout> | undefined;
+  private readonly _edited = new Signal<this, void>(this);
   private readonly _changed = new Signal<this, void>(this);
+}
+
+function isWorthParsing({ cells, declared }: Snapshot): boolean {
+  const sources = cells.map(({ source }) => source);
+  const names = declared.flatMap(({ call }) => call?.name.split('.').slice(-1) ?? []);
+  return mayHavePitfalls(sources) || names.some(name => sources.some(each => each.includes(name)));
 }
 
 function hasSameCode({ cells }: Snapshot, { cells: others }: Snapshot): boolean {

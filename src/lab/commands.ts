@@ -10,7 +10,8 @@ export const CommandIDs = {
   openPlanner: 'jupyterlab-pitstop:open-planner',
   nextFinding: 'jupyterlab-pitstop:next-finding',
   applyFix: 'jupyterlab-pitstop:apply-fix',
-  fixAll: 'jupyterlab-pitstop:fix-all'
+  fixAll: 'jupyterlab-pitstop:fix-all',
+  copyReport: 'jupyterlab-pitstop:copy-report'
 };
 
 interface Parts {
@@ -51,7 +52,20 @@ export function addCommands({ app, tracker, pitstop, sidebar, palette, trans }: 
   );
   add(CommandIDs.fixAll, trans.__('Apply All Automatic Fixes'), findings => findings.fixAll());
 
-  for (const command of Object.values(CommandIDs)) {
-    palette?.addItem({ command, category: trans.__('Pitstop') });
-  }
+  app.commands.addCommand(CommandIDs.copyReport, {
+    label: trans.__('Copy Failure Report…'),
+    describedBy: { args: { type: 'object', properties: {} } },
+    isEnabled: () => current() !== undefined && tracker.activeCell?.model.type === 'code',
+    execute: () => {
+      const { currentWidget: panel, activeCell: cell } = tracker;
+      return panel && cell && pitstop.actionsOf(panel)?.report(cell.model.id);
+    }
+  });
+
+  const commands = Object.values(CommandIDs);
+  commands.forEach(command => palette?.addItem({ command, category: trans.__('Pitstop') }));
+  const notify = (): void => commands.forEach(id => app.commands.notifyCommandChanged(id));
+  pitstop.changed.connect(notify);
+  pitstop.findingsChanged.connect(notify);
+  tracker.currentChanged.connect(notify);
 }

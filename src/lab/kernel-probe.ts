@@ -7,6 +7,7 @@ export interface ProbeAnswer {
   environment?: object;
   machine?: object;
   nextExecutionCount?: unknown;
+  names?: unknown;
 }
 
 /** A probe that is queued behind a failing cell is aborted with the cells after it. */
@@ -57,6 +58,12 @@ export class KernelProbe {
   refresh(): Promise<void> {
     this._asking ??= this._ask().finally(() => (this._asking = undefined));
     return this._asking;
+  }
+
+  /** Likewise, but waits only so long. Returns whether the kernel has been asked by then. */
+  refreshWithin(milliseconds: number): Promise<boolean> {
+    const timeout = new Promise<boolean>(resolve => setTimeout(resolve, milliseconds, false));
+    return Promise.race([this.refresh().then(() => true), timeout]);
   }
 
   dispose(): void {
@@ -119,10 +126,15 @@ export class KernelProbe {
     this._wake?.();
   }
 
+  /** The kernel tells of every client's cells, as it starts them. */
   private _onMessage(_: unknown, { msg, direction }: Kernel.IAnyMessageArgs): void {
-    const isRequest = direction === 'send' && msg.header.msg_type === 'execute_request';
-    if (isRequest && !(msg as KernelMessage.IExecuteRequestMsg).content.silent) {
-      this._lastRequest = msg.header;
+    const type = msg.header.msg_type;
+    const isSent =
+      direction === 'send' &&
+      type === 'execute_request' &&
+      !(msg as KernelMessage.IExecuteRequestMsg).content.silent;
+    if (isSent || type === 'execute_input') {
+      this._lastRequest = isSent ? msg.header : msg.parent_header;
       this._isFresh = false;
     }
   }
@@ -143,7 +155,7 @@ export class KernelProbe {
   private _machine: object | undefined;
   private _wantsMachine = false;
   private _isFresh = false;
-  private _lastRequest: KernelMessage.IHeader | null = null;
+  private _lastRequest: Partial<KernelMessage.IHeader> | null = null;
   private _asking: Promise<void> | undefined;
   private _wake: (() => void) | undefined;
 }

@@ -1,14 +1,23 @@
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { type ISignal, Signal } from '@lumino/signaling';
 import { Actions, type Services } from './actions';
+import { Announcer } from './announcer';
 import { Cards } from './cards';
 import { Findings } from './findings';
 import { Marks } from './marks';
 import type { Preferences } from './preferences';
+import type { Registry } from './registry';
 import { Subject } from './subject';
 import { Watcher } from './watcher';
 
+/** What serves one open notebook, however many views it has. */
+interface Document {
+  watcher: Watcher;
+  announcer: Announcer;
+}
+
 interface View {
+  actions: Actions;
   cards: Cards;
   marks: Marks;
   findings: Findings;
@@ -19,6 +28,7 @@ export class Pitstop {
   constructor(
     private readonly _tracker: INotebookTracker,
     private readonly _preferences: Preferences,
+    private readonly _registry: Registry,
     private readonly _services: Services
   ) {
     _tracker.widgetAdded.connect(this._update, this);
@@ -30,12 +40,21 @@ export class Pitstop {
     return this._changed;
   }
 
+  /** Emits when any notebook's findings have changed. */
+  get findingsChanged(): ISignal<this, void> {
+    return this._findingsChanged;
+  }
+
   watcherOf(panel: NotebookPanel): Watcher | undefined {
-    return this._watchers.get(panel.context);
+    return this._documents.get(panel.context)?.watcher;
   }
 
   findingsOf(panel: NotebookPanel): Findings | undefined {
     return this._views.get(panel)?.findings;
+  }
+
+  actionsOf(panel: NotebookPanel): Actions | undefined {
+    return this._views.get(panel)?.actions;
   }
 
   private _update(): void {
@@ -51,10 +70,11 @@ export class Pitstop {
       this._tracker.forEach(panel => this._attach(panel));
     }
     const inUse = new Set([...this._views.keys()].map(panel => panel.context));
-    for (const [context, watcher] of this._watchers) {
+    for (const [context, { watcher, announcer }] of this._documents) {
       if (!inUse.has(context)) {
         watcher.dispose();
-        this._watchers.delete(context);
+        announcer.dispose();
+        this._documents.delete(context);
       }
     }
     this._changed.emit();
@@ -64,13 +84,11 @@ export class Pitstop {
     if (this._views.has(panel) || panel.isDisposed) {
       return;
     }
-    const watcher =
-      this._watchers.get(panel.context) ??
-      new Watcher(new Subject(panel.context, this._preferences, this._services.contents));
-    this._watchers.set(panel.context, watcher);
+    const { watcher } = this._documents.get(panel.context) ?? this._watch(panel.context);
     const actions = new Actions(panel, watcher, this._services);
-    const trans = this._services.translator.load('jupyterlab_pitstop');
+    const { trans } = this._services;
     this._views.set(panel, {
+      actions,
       cards: new Cards(panel.content, watcher.store, actions, trans),
       marks: new Marks(panel.content, watcher, trans),
       findings: new Findings(panel, watcher, actions, trans)
@@ -78,7 +96,18 @@ export class Pitstop {
     panel.disposed.connect(this._update, this);
   }
 
+  private _watch(context: NotebookPanel['context']): Document {
+    const { contents, trans } = this._services;
+    const watcher = new Watcher(new Subject(context, this._preferences, this._registry, contents));
+    const document = { watcher, announcer: new Announcer(context.model, watcher.store, trans) };
+    this._documents.set(context, document);
+    watcher.store.changed.connect(() => this._findingsChanged.emit(), this);
+    watcher.checker.changed.connect(() => this._findingsChanged.emit(), this);
+    return document;
+  }
+
+  private readonly _findingsChanged = new Signal<this, void>(this);
   private readonly _changed = new Signal<this, void>(this);
   private readonly _views = new Map<NotebookPanel, View>();
-  private readonly _watchers = new Map<NotebookPanel['context'], Watcher>();
+  private readonly _documents = new Map<NotebookPanel['context'], Document>();
 }

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from typing import Any, Dict, List, Optional, Tuple
@@ -27,6 +28,7 @@ PACKAGES = {
 }
 PLATFORMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
 VARIABLES = r"(CUDA|HIP|ROCR)_VISIBLE_DEVICES|TF_USE_LEGACY_KERAS|KERAS_BACKEND"
+NAME_VARIABLES = ("USER", "USERNAME", "LOGNAME", "JUPYTERHUB_USER", "MASTER_ADDR")
 # A driver in trouble can make these tools hang.
 TOOL_SECONDS = 5.0
 
@@ -233,6 +235,12 @@ def product(sizes: Any) -> int:
     return result
 
 
+def own_names() -> List[str]:
+    """Return the user's and the machine's names, which a failure report must leave out."""
+    names = [os.environ.get(variable, "") for variable in NAME_VARIABLES]
+    return [name for name in [*names, socket.gethostname()] if name]
+
+
 class Answer:
     """IPython sends this back as JSON."""
 
@@ -253,6 +261,7 @@ def probe(last_request: Optional[Dict[str, Any]], with_machine: bool) -> Answer:
             shell.set_parent({"header": last_request})
         content["nextExecutionCount"] = shell.execution_count
         content["environment"] = dict(describe(), models=describe_models(shell.user_ns))
+        content["names"] = own_names()
         if with_machine:
             content["machine"] = describe_machine()
     except Exception as error:  # An exception would be left in the user's `sys.last_value`.

@@ -1,10 +1,14 @@
 import { isCodeCellModel } from '@jupyterlab/cells';
+import type { IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Contents } from '@jupyterlab/services';
 import type { Remote } from 'comlink';
+import { elide } from '../core/text';
 import { KernelProbe } from './kernel-probe';
+import { cellById } from './notebook-edits';
 import type { Preferences } from './preferences';
 import { Project } from './project';
+import type { Registry } from './registry';
 import { Runs } from './runs';
 import type { Analysis, Snapshot } from './worker/analysis';
 
@@ -13,6 +17,7 @@ export class Subject {
   constructor(
     readonly context: NotebookPanel['context'],
     readonly preferences: Preferences,
+    readonly registry: Registry,
     contents: Contents.IManager
   ) {
     this.project = new Project(contents, () => context.path);
@@ -49,8 +54,17 @@ export class Subject {
       cells,
       environment: this.probe.environment,
       policy: { ignore, enable },
-      pyproject: this.project.text
+      pyproject: this.project.text,
+      declared: this.registry.pitfalls
     };
+  }
+
+  /** What a cell of Python has printed and raised. Undefined for any other cell, or one that is gone. */
+  outputsOf(cellId: string): IOutput[] | undefined {
+    const cell = cellById(this.context.model, cellId);
+    return cell && isCodeCellModel(cell) && this.isPython
+      ? cell.sharedModel.getOutputs().flatMap(telling)
+      : undefined;
   }
 
   /** The notebook's part of the worker, which is started when it is first asked for. */
@@ -73,4 +87,14 @@ export class Subject {
 
   private _analysis: Promise<Remote<Analysis>> | undefined;
   private _isDisposed = false;
+}
+
+/** What the worker needs of an output. Copying a picture, or all of a tensor dump, would take a frame. */
+function telling(output: IOutput): IOutput[] {
+  const clip = (text: unknown): string => elide(String(text), 200_000);
+  if (output.output_type === 'error') {
+    const traceback = [output.traceback ?? []].flat().map(clip);
+    return [{ ...output, evalue: clip(output.evalue), traceback }];
+  }
+  return output.output_type === 'stream' ? [output] : [];
 }

@@ -1,12 +1,9 @@
-import { isCodeCellModel } from '@jupyterlab/cells';
-import type { IOutput } from '@jupyterlab/nbformat';
 import { Signal } from '@lumino/signaling';
 import type { Remote } from 'comlink';
 import type { Verdict } from '../core/finding';
-import { elide } from '../core/text';
 import { Checker } from './checker';
 import { Lapses } from './lapses';
-import { areUndone, cellById } from './notebook-edits';
+import { areUndone } from './notebook-edits';
 import { type OutputChange, OutputSignals } from './output-signals';
 import type { RunChange } from './runs';
 import { Store } from './store';
@@ -30,10 +27,12 @@ export class Watcher {
     this._outputs.changed.connect(this._onOutput, this);
     this._lapses.changed.connect((_, cellId) => this._schedule(cellId, 0), this);
     this.checker.changed.connect(({ marks }) => this.store.follow(marks), this);
+    this.checker.edited.connect(this._diagnoseAgain, this);
     subject.runs.changed.connect(this._onRun, this);
     subject.probe.changed.connect(this._diagnoseAgain, this);
     subject.project.changed.connect(this._diagnoseAgain, this);
     subject.preferences.changed.connect(this._diagnoseAgain, this);
+    subject.registry.changed.connect(this._readAgain, this);
     model.contentChanged.connect(this._onContent, this);
   }
 
@@ -59,6 +58,13 @@ export class Watcher {
         this._schedule(cellId, 0);
       }
     }
+  }
+
+  /** Of a stream only the lines with a known text are kept, so a new pitfall needs all of it again. */
+  private _readAgain(): void {
+    [...this._diagnosed.keys()].forEach(cellId =>
+      this._onOutput(this, { cellId, kind: 'replaced' })
+    );
   }
 
   private _onOutput(_: unknown, { cellId, kind, isError }: OutputChange): void {
@@ -126,26 +132,22 @@ export class Watcher {
   }
 
   private async _read(cellId: string): Promise<void> {
-    const { runs, context } = this.subject;
+    const { runs, registry } = this.subject;
     const analysis = await this.subject.analysis();
     if (this._stale.delete(cellId)) {
       void analysis.forget(cellId);
     }
-    const cell = cellById(context.model, cellId);
-    if (!cell || !isCodeCellModel(cell) || !this.subject.isPython) {
+    const outputs = this.subject.outputsOf(cellId);
+    if (!outputs) {
       this.store.update(cellId, { ...CLEAN, applied: [], opened: undefined });
       return;
     }
-    const outputs = cell.sharedModel.getOutputs();
     const isRunning = runs.isRunning(cellId);
     const known = this._diagnosed.get(cellId);
     this._diagnosed.set(cellId, known);
     const hasError = outputs.some(({ output_type }) => output_type === 'error');
-    const reading = analysis.read(
-      cellId,
-      outputs.flatMap(telling),
-      isRunning ? 'running' : 'finished'
-    );
+    const state = isRunning ? 'running' : 'finished';
+    const reading = analysis.read(cellId, outputs, state, registry.pitfalls);
     // A new exception is diagnosed without waiting for that answer, which would cost a frame.
     const early = hasError && !known ? this._diagnose(cellId, analysis) : undefined;
     early?.catch(() => undefined);
@@ -172,12 +174,11 @@ export class Watcher {
     if (verdict.findings.length === 0 || probe.isFresh) {
       return verdict;
     }
-    const isFirst = probe.last === undefined;
-    const answer = probe.refresh().then(() => true);
-    const hasAnswered =
-      isFirst &&
-      (await Promise.race([answer, new Promise(resolve => setTimeout(resolve, PROBE_MS))]));
-    return hasAnswered ? diagnose() : verdict;
+    if (probe.last !== undefined) {
+      void probe.refresh();
+      return verdict;
+    }
+    return (await probe.refreshWithin(PROBE_MS)) ? diagnose() : verdict;
   }
 
   /** After a run, an applied fix stays on its card only if the cell is still not well. */
@@ -205,19 +206,4 @@ export class Watcher {
   private readonly _due = new Set<string>();
   private _timer: ReturnType<typeof setTimeout> | undefined;
   private _work = Promise.resolve();
-}
-
-/** What the worker needs of an output. Copying a picture, or all of a tensor dump, would take a frame. */
-function telling(output: IOutput): object[] {
-  const clip = (text: unknown): string => elide(String(text), 200_000);
-  if (output.output_type === 'error') {
-    return [
-      {
-        ...output,
-        evalue: clip(output.evalue),
-        traceback: [output.traceback ?? []].flat().map(clip)
-      }
-    ];
-  }
-  return output.output_type === 'stream' ? [output] : [];
 }

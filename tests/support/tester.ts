@@ -49,7 +49,7 @@ export function checkFor(cells: Cell[], environment: Environment, enable: string
   return { findings: mayHavePitfalls(cells.map(({ source }) => source)) ? findings : [] };
 }
 
-function rethrow(_: string, error: unknown): never {
+export function rethrow(_: string, error: unknown): never {
   throw error;
 }
 

@@ -42,6 +42,11 @@ export class OutputReader {
    * a stream's last line is left until it is complete.
    */
   read(outputs: readonly Output[], state: 'running' | 'finished'): Failure {
+    return toFailure(this.reportsIn(outputs, state));
+  }
+
+  /** Likewise, and keeps the ordinary errors even where there is nothing else. */
+  reportsIn(outputs: readonly Output[], state: 'running' | 'finished'): Report[] {
     // Only the last output can have grown.
     for (const [offset, output] of outputs.slice(this._index).entries()) {
       if (offset > 0) {
@@ -58,7 +63,7 @@ export class OutputReader {
     const streams = [...this._streams.values()].flatMap(reader =>
       state === 'running' ? reader.snapshot() : reader.end()
     );
-    return toFailure([...this._errors, ...streams]);
+    return [...this._errors, ...streams];
   }
 
   private _readStream({ name, text }: Stream, isGrowing: boolean): void {

@@ -7,7 +7,15 @@ import type { Refusal } from '../refusal';
 import type { AppliedFix } from '../store';
 import type { Mark } from '../worker/analysis';
 import { FixRow } from './fix';
-import { describeRun, LineLink, Prose, ProseList, RefusalLine, useServices } from './parts';
+import {
+  describeRun,
+  LineLink,
+  LinkButton,
+  Prose,
+  ProseList,
+  RefusalLine,
+  useServices
+} from './parts';
 
 /** A pitfall. A harmless one is a single line until it is opened. */
 export function FindingCard({
@@ -45,16 +53,12 @@ export function FindingCard({
       ))}
       {alternative && !isMended && (
         <p className="jp-Pitstop-fix">
-          <button
-            type="button"
-            className="jp-Pitstop-link"
-            onClick={() => actions.openPlanner(alternative)}
-          >
+          <LinkButton onClick={() => actions.openPlanner(alternative)}>
             {trans.__(
               'See %1 in the planner',
               alternative.replace(/^./, first => first.toUpperCase())
             )}
-          </button>
+          </LinkButton>
         </p>
       )}
       <More finding={finding} />
@@ -62,7 +66,8 @@ export function FindingCard({
     </>
   );
   return (
-    <section
+    <div
+      role="group"
       className="jp-Pitstop-card"
       data-severity={severity}
       aria-label={trans.__('Pitstop: %1', finding.title)}
@@ -80,7 +85,7 @@ export function FindingCard({
           {body}
         </>
       )}
-    </section>
+    </div>
   );
 }
 
@@ -101,14 +106,15 @@ export function AppliedCard({
     ran: trans.__('The cell has failed again, for another reason.')
   };
   return (
-    <section
+    <div
+      role="group"
       className="jp-Pitstop-card"
       data-state={state}
       aria-label={trans.__('Pitstop: %1', finding.title)}
     >
       <div className="jp-Pitstop-row">
         <span className="jp-Pitstop-tag">{finding.pitfall}</span>
-        <span role="status">
+        <span>
           <Prose text={trans.__('Applied: %1.', fix.title)} /> <strong>{status[state]}</strong>
         </span>
         <span className="jp-Pitstop-buttons">
@@ -132,13 +138,13 @@ export function AppliedCard({
       </div>
       {state === 'waiting' && <p className="jp-Pitstop-quiet">{describeRun(fix, services)}</p>}
       <RefusalLine refusal={refusal} />
-    </section>
+    </div>
   );
 }
 
 /** The real exception in a worker's error that holds no pitfall. */
 export function UnwrappedLine({ sighting }: { sighting: Sighting }): React.JSX.Element {
-  const { trans } = useServices();
+  const { cellId, actions, trans } = useServices();
   const { evidence, location, frame } = sighting;
   return (
     <>
@@ -150,6 +156,7 @@ export function UnwrappedLine({ sighting }: { sighting: Sighting }): React.JSX.E
         ) : (
           frame && <span>{`${frame.file}:${frame.line}`}</span>
         )}
+        <LinkButton onClick={() => actions.report(cellId)}>{trans.__('Copy a report…')}</LinkButton>
       </p>
       <Cascade sighting={sighting} />
     </>
@@ -169,25 +176,24 @@ function Cascade({ sighting: { cascade } }: { sighting: Sighting }): React.JSX.E
 
 function Dismissals({ finding, mark }: { finding: Finding; mark?: Mark }): React.JSX.Element {
   const { cellId, actions, trans } = useServices();
-  const button = (label: string, onClick: () => unknown): React.JSX.Element => (
-    <button type="button" className="jp-Pitstop-link" onClick={() => void onClick()}>
-      {label}
-    </button>
-  );
   return (
     <p className="jp-Pitstop-row">
-      {mark &&
-        mark.ignore.length > 0 &&
-        button(trans.__('Ignore on this line'), () => actions.ignoreHere(cellId, mark))}
-      {button(trans.__('Ignore in all notebooks'), () => actions.ignoreEverywhere(cellId, finding))}
-      {mark && button(trans.__('Close'), () => actions.close(cellId))}
+      {mark && mark.ignore.length > 0 && (
+        <LinkButton onClick={() => actions.ignoreHere(cellId, mark)}>
+          {trans.__('Ignore on this line')}
+        </LinkButton>
+      )}
+      <LinkButton onClick={() => actions.ignoreEverywhere(cellId, finding)}>
+        {trans.__('Ignore in all notebooks')}
+      </LinkButton>
+      {mark && <LinkButton onClick={() => actions.close(cellId)}>{trans.__('Close')}</LinkButton>}
     </p>
   );
 }
 
 function Heading({ finding }: { finding: Finding }): React.JSX.Element {
   return (
-    <span className="jp-Pitstop-heading" role="status">
+    <span>
       <span className="jp-Pitstop-tag">{finding.pitfall}</span>{' '}
       <strong>
         <Prose text={finding.title} />

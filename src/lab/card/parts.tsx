@@ -42,13 +42,34 @@ export function ProseList({ items }: { items: readonly string[] }): React.JSX.El
   );
 }
 
+/** A button that looks like a link. */
+export function LinkButton({
+  onClick,
+  children
+}: React.PropsWithChildren<{ onClick: () => unknown }>): React.JSX.Element {
+  return (
+    <button type="button" className="jp-Pitstop-link" onClick={() => void onClick()}>
+      {children}
+    </button>
+  );
+}
+
+/** It may scroll, so the keyboard must be able to reach it. */
+export function DialogBody({ children }: React.PropsWithChildren): React.JSX.Element {
+  return (
+    <div className="jp-Pitstop jp-Pitstop-dialog" tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
 export function LineLink({ location }: { location: Location }): React.JSX.Element | null {
   const { actions, trans } = useServices();
   const cell = actions.numberOf(location.cellId);
   return cell === 0 ? null : (
-    <button type="button" className="jp-Pitstop-link" onClick={() => void actions.reveal(location)}>
+    <LinkButton onClick={() => actions.reveal(location)}>
       {trans.__('Cell %1, line %2', cell, location.line)}
-    </button>
+    </LinkButton>
   );
 }
 

@@ -15,6 +15,11 @@ export class CardWidget extends ReactWidget {
     this.addClass('jp-Pitstop');
     // Enter and Space must press a button here, and not reach the notebook's own shortcuts.
     this.node.dataset.lmSuppressShortcuts = 'true';
+    this.node.addEventListener('keydown', ({ key }) => {
+      if (key === 'Escape') {
+        _services.actions.focusCell(_services.cellId);
+      }
+    });
   }
 
   protected render(): React.JSX.Element {

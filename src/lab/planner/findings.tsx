@@ -1,5 +1,5 @@
 import * as React from 'react';
-import { Prose, useServices } from '../card/parts';
+import { LinkButton, Prose, useServices } from '../card/parts';
 import type { Findings } from '../findings';
 
 /** The notebook's findings, from its outputs and from its source. */
@@ -16,15 +16,11 @@ export function FindingList({ findings }: { findings: Findings }): React.JSX.Ele
           const cell = actions.numberOf(location?.cellId ?? entry.cellId);
           return (
             <li key={index} data-severity={severity}>
-              <button
-                type="button"
-                className="jp-Pitstop-link"
-                onClick={() => void findings.show(entry)}
-              >
+              <LinkButton onClick={() => findings.show(entry)}>
                 {location
                   ? trans.__('Cell %1, line %2', cell, location.line)
                   : trans.__('Cell %1', cell)}
-              </button>{' '}
+              </LinkButton>{' '}
               <Prose text={title} />
             </li>
           );

@@ -6,7 +6,7 @@ import * as React from 'react';
 import { firstFree } from '../../core/text';
 import { type Conversion, type Wish } from '../../planner/convert/convert';
 import { Diff } from '../card/diff';
-import { CardContext, type CardServices, ProseList } from '../card/parts';
+import { CardContext, type CardServices, DialogBody, ProseList } from '../card/parts';
 import { applyChanges, checkChanges, undoChanges } from '../notebook-edits';
 import { Rehearsal } from './rehearsal';
 import type { Session } from './session';
@@ -31,7 +31,7 @@ export async function offerConversion(
       title: trans.__('Convert this notebook?'),
       body: (
         <CardContext.Provider value={services}>
-          <div className="jp-Pitstop jp-Pitstop-dialog">
+          <DialogBody>
             <span className="jp-Pitstop-badge" data-effect={conversion.effect}>
               {conversion.effect === 'keeps-results'
                 ? trans.__('keeps results, within the limits below')
@@ -41,7 +41,7 @@ export async function offerConversion(
             {conversion.changes.map(change => (
               <Diff key={change.cellId} change={change} />
             ))}
-          </div>
+          </DialogBody>
         </CardContext.Provider>
       ),
       buttons: [
@@ -138,14 +138,14 @@ export async function offerRehearsal(
   const { button } = await showDialog({
     title: trans.__('Run this on two CPU replicas?'),
     body: (
-      <div className="jp-Pitstop jp-Pitstop-dialog">
+      <DialogBody>
         <p>
           {trans.__(
             "It runs in a second kernel, in this notebook's folder, for a few steps. Saving and checkpoints that Pitstop recognises are left out. It is no sandbox: the rest can do whatever your code can."
           )}
         </p>
         <pre>{code.script}</pre>
-      </div>
+      </DialogBody>
     ),
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Rehearse') })]
   });

@@ -23,7 +23,7 @@ const icon = new LabIcon({
 export class Sidebar extends Panel {
   constructor(private readonly _options: SidebarOptions) {
     super();
-    const trans = _options.services.translator.load('jupyterlab_pitstop');
+    const { trans } = _options.services;
     this.id = 'jupyterlab-pitstop-planner';
     this.title.icon = icon;
     this.title.caption = trans.__('Pitstop planner');

@@ -20,6 +20,7 @@ export class PlannerWidget extends ReactWidget {
     this.addClass('jp-Pitstop');
     _options.tracker.currentChanged.connect(this.refresh, this);
     _options.pitstop.changed.connect(this.refresh, this);
+    _options.pitstop.findingsChanged.connect(this.update, this);
   }
 
   select(strategy?: string): void {
@@ -36,8 +37,6 @@ export class PlannerWidget extends ReactWidget {
       Signal.disconnectReceiver(this._receiver);
       this._session = session;
       session?.changed.connect(() => this.update(), this._receiver);
-      watcher?.store.changed.connect(() => this.update(), this._receiver);
-      watcher?.checker.changed.connect(() => this.update(), this._receiver);
       panel?.context.model.contentChanged.connect(() => this._refreshSoon(), this._receiver);
       panel?.sessionContext.statusChanged.connect(() => this._refreshSoon(), this._receiver);
       panel?.sessionContext.kernelChanged.connect(() => this._refreshSoon(), this._receiver);
@@ -56,7 +55,7 @@ export class PlannerWidget extends ReactWidget {
 
   protected render(): React.JSX.Element {
     const { services, tracker } = this._options;
-    const trans = services.translator.load('jupyterlab_pitstop');
+    const { trans } = services;
     const session = this._session;
     if (!session) {
       return (

@@ -1,5 +1,6 @@
 import { type Cell, lineSpan } from '../../core/cell';
 import { check, heeding, type Hit, type Policy } from '../../core/check';
+import { type Declaration, pitfallOf } from '../../core/declared';
 import { diagnose, type OnFault } from '../../core/diagnose';
 import { changesBetween, changesOf } from '../../core/edits/apply';
 import { type CellChange, UnsafeEdit } from '../../core/edits/edit';
@@ -14,6 +15,7 @@ import { anchorsOf, type Catalog } from '../../core/pitfall';
 import type { PythonParser } from '../../core/python/parser';
 import { Program } from '../../core/python/program';
 import { mentionsFramework } from '../../core/relevance';
+import { type Circumstances, reportOf } from '../../core/report/report';
 import { catalog } from '../../pitfalls';
 import { type Conversion, convert, type Refused, type Wish } from '../../planner/convert/convert';
 import { diagnoseRehearsal } from '../../planner/convert/rehearsal-report';
@@ -30,7 +32,8 @@ export interface Snapshot {
   policy: Policy;
   /** The text of the project's `pyproject.toml`. */
   pyproject?: string;
-
+  /** The pitfalls of other extensions. */
+  declared: readonly Declaration[];
   overrides?: Overrides;
 }
 
@@ -49,8 +52,14 @@ const onFault: OnFault = (pitfall, error) =>
 /** All that is worked out for one notebook. It takes and returns plain data. */
 export class Analysis {
   /** Reads what is new in a cell's outputs, and returns a text that stands for their failure. */
-  read(cellId: string, stored: unknown[], state: 'running' | 'finished'): string {
-    const reader = this._readings.get(cellId)?.reader ?? new OutputReader(anchorsOf(catalog));
+  read(
+    cellId: string,
+    stored: unknown[],
+    state: 'running' | 'finished',
+    declared: readonly Declaration[]
+  ): string {
+    const reader =
+      this._readings.get(cellId)?.reader ?? new OutputReader(anchorsOf(catalogWith(declared)));
     const outputs = toOutputs(stored);
     const failure = reader.read(outputs, state);
     const printed = outputs
@@ -90,7 +99,7 @@ export class Analysis {
   async check(snapshot: Snapshot): Promise<Mark[]> {
     const program = this._parse(snapshot.cells, await loadParser());
     const subject = { program, environment: environmentOf(snapshot) };
-    return check(subject, policyOf(snapshot), catalog, onFault).map(hit => ({
+    return check(subject, policyOf(snapshot), catalogFor(snapshot), onFault).map(hit => ({
       ...hit,
       ignore: commentFor(program, hit)
     }));
@@ -103,18 +112,18 @@ export class Analysis {
     const parser = await loadParser();
     const environment = environmentOf(snapshot);
     const policy = policyOf(snapshot);
+    const own = catalogFor(snapshot);
     const fixed = await fixAll<Cell, Finding & { cellId?: string }>(snapshot.cells, {
       findingsFor: cells => {
         const program = this._parse(cells, parser);
         const seen = cells.flatMap(failedCell => {
           const { failure = [] } = this._readings.get(failedCell.id) ?? {};
           const given = { failure, program, environment, failedCell };
-          const findings =
-            failure.length > 0 ? diagnose(given, catalogFor(snapshot), onFault).findings : [];
+          const findings = failure.length > 0 ? diagnose(given, own, onFault).findings : [];
           return findings.map(finding => ({ ...finding, cellId: failedCell.id }));
         });
         const heeded = heeding(program, policy, seen);
-        return [...heeded, ...check({ program, environment }, policy, catalog, onFault)];
+        return [...heeded, ...check({ program, environment }, policy, own, onFault)];
       },
       choose: ({ fixes }) => fixes.find(fix => fix.automatic),
       originOf: ({ cellId }) => cellId
@@ -122,6 +131,13 @@ export class Analysis {
     const { cells = snapshot.cells, applied = [] } = fixed ?? {};
     const restart = applied.some(fix => fix.restart);
     return { changes: changesBetween(snapshot.cells, cells), count: applied.length, restart };
+  }
+
+  report(
+    stored: unknown[],
+    known: Omit<Circumstances, 'environment'> & Pick<Snapshot, 'environment'>
+  ): string | undefined {
+    return reportOf(toOutputs(stored), { ...known, environment: environmentOf(known) });
   }
 
   async rank(snapshot: Snapshot): Promise<Ranking> {
@@ -162,7 +178,7 @@ export class Analysis {
   private _program: Program | undefined;
 }
 
-function environmentOf({ environment }: Snapshot): Environment {
+function environmentOf({ environment }: Pick<Snapshot, 'environment'>): Environment {
   try {
     return parseEnvironment(environment);
   } catch (error) {
@@ -176,8 +192,13 @@ function policyOf({ policy, pyproject }: Snapshot): Policy {
 }
 
 function catalogFor(snapshot: Snapshot): Catalog {
-  const policy = policyOf(snapshot);
-  return { ...catalog, pitfalls: catalog.pitfalls.filter(({ id }) => !policy.ignore.includes(id)) };
+  const { ignore } = policyOf(snapshot);
+  const all = catalogWith(snapshot.declared);
+  return { ...all, pitfalls: all.pitfalls.filter(({ id }) => !ignore.includes(id)) };
+}
+
+function catalogWith(declared: readonly Declaration[]): Catalog {
+  return { ...catalog, pitfalls: [...catalog.pitfalls, ...declared.map(pitfallOf)] };
 }
 
 function commentFor(program: Program, { pitfall, location }: Hit): CellChange[] {
