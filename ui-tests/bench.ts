@@ -59,7 +59,7 @@ async function start(page: Page, isOn: boolean): Promise<number> {
 }
 
 test('start, and Run All', async ({ browser, notebook, baseURL }) => {
-  const path = await notebook.write(Array.from({ length: 500 }, (_, index) => `print(${index})`));
+  await notebook.write(Array.from({ length: 500 }, (_, index) => `print(${index})`));
   const times = {
     start: { on: [] as number[], off: [] as number[] },
     run: { on: [] as number[], off: [] as number[] }
@@ -85,7 +85,7 @@ test('start, and Run All', async ({ browser, notebook, baseURL }) => {
       const taken = performance.now() - begun;
       await panel.sessionContext.shutdown();
       return taken;
-    }, path);
+    }, notebook.path);
     times.run[side].push(time);
     await page.close();
   }
@@ -208,7 +208,7 @@ test('memory', async ({ notebook, page }) => {
     for (let round = 0; round < count; round++) {
       await page.evaluate(
         path => void window.jupyterapp.commands.execute('docmanager:open', { path }),
-        `${notebook.folder}/notebook.ipynb`
+        notebook.path
       );
       await expect(notebook.card(2)).toBeVisible();
       await notebook.withPanel(panel => panel.dispose());

@@ -1,38 +1,8 @@
-// The card's behaviour, in a real kernel. To be quick, a stand-in layer raises the error that Keras
-// does; tour.spec.ts has the real frameworks.
+// The card's behaviour, in a real kernel.
 
 import { expect } from '@jupyterlab/galata';
 import { readJson, test } from './notebook';
-
-const STAND_INS = `import contextlib, sys, types
-inside = []
-class Strategy:
-    num_replicas_in_sync = 2
-    @contextlib.contextmanager
-    def scope(self):
-        inside.append(self)
-        try:
-            yield
-        finally:
-            inside.pop()
-class Layer:
-    def __init__(self, units, stateful=False, **options):
-        self.stateful = stateful
-        if stateful and inside:
-            raise ValueError("RNNs with stateful=True not yet supported with tf.distribute.Strategy.")
-    def reset_states(self):
-        pass
-space = types.SimpleNamespace
-sys.modules["tensorflow"] = space(
-    keras=space(layers=space(LSTM=Layer)),
-    distribute=space(MirroredStrategy=Strategy, get_strategy=Strategy),
-)`;
-const CELLS = [
-  `exec(${JSON.stringify(STAND_INS)})\nimport tensorflow as tf`,
-  'def build():\n    # the memory\n    return tf.keras.layers.LSTM(4, stateful=True, batch_input_shape=(8, 5, 1))',
-  'strategy = tf.distribute.MirroredStrategy()\nwith strategy.scope():\n    rnn = build()\nprint("built")',
-  'rnn.reset_states()'
-];
+import { BUILT, CELLS, HARMLESS } from './stand-ins';
 
 // Galata's stand-in for the kernels' API answers a restart wrongly.
 test.use({ kernels: null });
@@ -48,15 +18,15 @@ test.describe('after a failure', () => {
     await expect(notebook.card(3)).toBeVisible();
   });
 
-  test('the link selects the offending code, also after it has moved', async ({
-    notebook,
-    page
+  test('the link selects the offending code, also just after it has moved', async ({
+    notebook
   }) => {
-    await notebook.withPanel(panel =>
-      panel.model.cells.get(1).sharedModel.updateSource(0, 0, '# new\n')
-    );
-    await notebook.card(3).getByRole('button', { name: 'Cell 2, line 3' }).click();
-    await expect.poll(() => page.evaluate(() => String(getSelection()))).toBe('stateful=True');
+    await notebook.withPanel(panel => {
+      panel.model.cells.get(1).sharedModel.updateSource(0, 0, '# new\n');
+      panel.node.querySelector('.jp-Pitstop-line button').click();
+    });
+    await expect.poll(() => notebook.selection()).toBe('stateful=True');
+    await expect(notebook.card(3)).toContainText('Cell 2, line 4');
   });
 
   test('Apply runs nothing, and Undo takes back all its cells', async ({ notebook }) => {
@@ -99,24 +69,23 @@ test.describe('after a failure', () => {
     await expect(notebook.output(3)).toContainText('ValueError');
     await expect(notebook.card(3)).toContainText('waits for a re-run');
     await notebook.card(3).getByRole('button', { name: 'Run' }).click();
-    await expect(notebook.output(3)).toHaveText(/built/);
+    await expect(notebook.output(3)).toHaveText(BUILT);
     await expect(notebook.card(3)).toHaveCount(0);
     expect((await notebook.counts())[3]).toBeNull();
   });
 
-  test('a fix whose text has changed is refused, and then worked out anew', async ({
+  test('a fix whose text has just changed is refused, and worked out anew', async ({
     notebook
   }) => {
-    await notebook.withPanel(panel =>
-      panel.model.cells.get(1).sharedModel.updateSource(0, 0, '# new\n')
-    );
-    const sources = await notebook.sources();
-    await notebook.press(3, 'Apply and run');
+    await notebook.withPanel(panel => {
+      panel.model.cells.get(1).sharedModel.updateSource(0, 0, '# new\n');
+      panel.node.querySelector('.jp-Pitstop-primary').click();
+    });
     await expect(notebook.card(3).getByRole('alert')).toContainText('cell 2 has been edited');
-    expect(await notebook.sources()).toEqual(sources);
+    expect((await notebook.sources())[1]).toBe(`# new\n${CELLS[1]}`);
     await expect(notebook.card(3)).toContainText('Cell 2, line 4');
     await notebook.press(3, 'Apply and run');
-    await expect(notebook.output(3)).toHaveText(/built/);
+    await expect(notebook.output(3)).toHaveText(BUILT);
   });
 
   test('a fix with one read-only cell changes none', async ({ notebook }) => {
@@ -142,7 +111,7 @@ test.describe('after a failure', () => {
     await notebook.press(3, 'Apply and run');
     await expect(page.getByRole('dialog')).toContainText('Run the cells above too?');
     await page.getByRole('dialog').getByRole('button', { name: 'Run' }).click();
-    await expect(notebook.output(3)).toHaveText(/built/);
+    await expect(notebook.output(3)).toHaveText(BUILT);
   });
 
   test('nothing is left in the notebook or in the kernel', async ({ notebook }) => {
@@ -170,10 +139,8 @@ test.describe('after a failure', () => {
 });
 
 test('a notice is one line, shown while the cell still runs', async ({ notebook }) => {
-  const line =
-    'E scoped_allocator_optimizer.cc:1] Internal: Complete shape not known for Adam/allreduce/CollectiveReduce';
   await notebook.open([
-    `import sys, time\nprint("start", file=sys.stderr, flush=True)\ntime.sleep(1)\nprint(${JSON.stringify(`${line}\n`)} * 4, file=sys.stderr, flush=True)\ntime.sleep(100)`
+    `import sys, time\nprint("start", file=sys.stderr, flush=True)\ntime.sleep(1)\nprint(${JSON.stringify(`${HARMLESS}\n`)} * 4, file=sys.stderr, flush=True)\ntime.sleep(100)`
   ]);
   await notebook.page.evaluate(() => void window.jupyterapp.commands.execute('notebook:run-cell'));
   await expect(notebook.card(1)).toHaveCount(1);
@@ -221,7 +188,7 @@ test('a restart is asked for first', async ({ notebook, page }) => {
 
   await notebook.press(3, 'Apply and run');
   await page.getByRole('dialog').getByRole('button', { name: 'Restart and run' }).click();
-  await expect(notebook.output(3)).toHaveText(/built/);
+  await expect(notebook.output(3)).toHaveText(BUILT);
   await expect(notebook.output(1)).toHaveText(/fresh/);
   expect(await notebook.counts()).toEqual([1, 2, 3]);
   await expect(notebook.card(3)).toHaveCount(0);

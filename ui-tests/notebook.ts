@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, type IJupyterLabPageFixture, test as base } from '@jupyterlab/galata';
+import { expect, test as base } from '@jupyterlab/galata';
+import type { Page } from '@playwright/test';
 
 /** Long enough for TensorFlow to load and train on a slow machine. */
 export const TRAINING = { timeout: 180_000 };
@@ -12,13 +13,17 @@ export function readJson(path: string) {
 /** One notebook in the browser. Cells count from 1, as on the cards. */
 export class NotebookPage {
   constructor(
-    readonly page: IJupyterLabPageFixture,
+    readonly page: Page,
     readonly folder: string
   ) {}
 
-  /** Saves a notebook whose cells are sources, or objects as in an `.ipynb`, and returns its path. */
-  async write(cells: (string | object)[]) {
-    const notebook = {
+  get path() {
+    return `${this.folder}/notebook.ipynb`;
+  }
+
+  /** A notebook whose cells are sources, or objects as in an `.ipynb`. */
+  contentOf(cells: (string | object)[]) {
+    return {
       cells: cells.map((cell, index) => {
         const given: any = typeof cell === 'string' ? { source: cell } : cell;
         const code = given.cell_type === 'markdown' ? {} : { outputs: [], execution_count: null };
@@ -28,13 +33,22 @@ export class NotebookPage {
       nbformat: 4,
       nbformat_minor: 5
     };
-    const path = `${this.folder}/notebook.ipynb`;
-    await this.page.contents.uploadContent(JSON.stringify(notebook), 'text', path);
-    return path;
+  }
+
+  async write(cells: (string | object)[]) {
+    await this.page.evaluate(
+      async ({ path, content }) =>
+        void (await window.jupyterapp.serviceManager.contents.save(path, {
+          type: 'notebook',
+          format: 'json',
+          content
+        })),
+      { path: this.path, content: this.contentOf(cells) }
+    );
   }
 
   async open(cells: (string | object)[], kernel: 'kernel' | 'no kernel' = 'kernel') {
-    const path = await this.write(cells);
+    await this.write(cells);
     await this.page.evaluate(
       async ({ path, hasKernel }) => {
         const panel: any = await window.jupyterapp.commands.execute('docmanager:open', {
@@ -46,7 +60,7 @@ export class NotebookPage {
         await (hasKernel ? panel.sessionContext.session.kernel.info : undefined);
         await (hasKernel ? undefined : panel.sessionContext.shutdown());
       },
-      { path, hasKernel: kernel === 'kernel' }
+      { path: this.path, hasKernel: kernel === 'kernel' }
     );
   }
 
@@ -83,6 +97,14 @@ export class NotebookPage {
     return this.withPanel<string[]>(panel =>
       [...panel.model.cells].map(cell => cell.sharedModel.getSource())
     );
+  }
+
+  selection() {
+    return this.page.evaluate(() => String(getSelection()));
+  }
+
+  scrollTo(number: number) {
+    return this.withPanel((panel, index) => panel.content.scrollToItem(index, 'end'), number - 1);
   }
 
   counts() {
@@ -123,14 +145,21 @@ export class NotebookPage {
   }
 }
 
+/** Returns a list that fills with the errors of Pitstop's in the page's console. */
+export function watchConsole(page: Page) {
+  const complaints: string[] = [];
+  page.on('console', message => {
+    if (message.type() === 'error' && /pitstop/i.test(message.text())) {
+      complaints.push(message.text());
+    }
+  });
+  page.on('pageerror', ({ stack = '' }) => /pitstop/i.test(stack) && complaints.push(stack));
+  return complaints;
+}
+
 export const test = base.extend<{ notebook: NotebookPage }>({
   notebook: async ({ page, tmpPath }, use) => {
-    const complaints: string[] = [];
-    page.on('console', message => {
-      if (message.type() === 'error' && /pitstop/i.test(message.text())) {
-        complaints.push(message.text());
-      }
-    });
+    const complaints = watchConsole(page);
     await use(new NotebookPage(page, tmpPath));
     expect(complaints).toEqual([]);
   }

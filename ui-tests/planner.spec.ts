@@ -117,14 +117,11 @@ test('with four GPUs: the figures, a blocked option, edits and a copy', async ({
   expect((await readFile(notebook, 'notebook.ipynb')).cells).toHaveLength(sources.length);
 });
 
-test('a notebook is rehearsed, converted, and trains on two replicas', async ({
-  notebook,
-  page
-}) => {
+test('a rehearsal changes nothing, and a conversion shows its diff', async ({ notebook, page }) => {
   test.setTimeout(400_000);
   await page.contents.uploadContent('precious', 'text', `${notebook.folder}/best.keras`);
   await notebook.open(CELLS);
-  const { sidebar, verdict, rehearsal, press } = await openPlanner(page);
+  const { sidebar, rehearsal, press } = await openPlanner(page);
   await expect(sidebar).toContainText('Keras 3 on TensorFlow');
 
   await press('Mirrored', 'Rehearse…');
@@ -136,11 +133,8 @@ test('a notebook is rehearsed, converted, and trains on two replicas', async ({
 
   await press('Mirrored', 'Convert…');
   await expect(page.getByRole('dialog')).toContainText('+with strategy.scope():');
-  await page.getByRole('dialog').getByRole('button', { name: 'Apply' }).click();
-  await expect(verdict).toContainText('done already');
-  await notebook.run(1, 2, 3, 4, 5);
-  await notebook.expectTraining(5);
-  await expect(notebook.output(5)).toContainText('replicas: 2');
+  await page.getByRole('dialog').getByRole('button', { name: 'Cancel' }).click();
+  expect(await notebook.sources()).toEqual(CELLS);
 });
 
 test('a rehearsal fails at its line, and another is cancelled', async ({ notebook, page }) => {

@@ -22,6 +22,7 @@ export default defineConfig({
   use: {
     baseURL: 'http://127.0.0.1:8899',
     viewport: { width: 1200, height: 1000 },
+    actionTimeout: 30_000,
     screenshot: 'only-on-failure',
     launchOptions: { executablePath, args: ['--disable-background-networking'] }
   },

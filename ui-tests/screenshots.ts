@@ -10,11 +10,11 @@ test('a card under a Ray error, light and dark', async ({ notebook, page }) => {
   test.setTimeout(300_000);
   await page.sidebar.close('left');
   await notebook.open(readJson('examples/tour.ipynb').cells);
-  await notebook.run(2, 7, 8, 9);
-  const card = notebook.card(9);
+  await notebook.run(2, 4, 5, 6);
+  const card = notebook.card(6);
   await expect(card).toBeVisible(TRAINING);
   // The traceback's paths are those of the machine that takes the picture.
-  await notebook.output(9).evaluate(output => {
+  await notebook.output(6).evaluate(output => {
     const texts = document.createTreeWalker(output, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
       texts.currentNode.nodeValue = texts.currentNode.nodeValue!.replace(
@@ -27,7 +27,7 @@ test('a card under a Ray error, light and dark', async ({ notebook, page }) => {
   for (const theme of ['light', 'dark']) {
     await (theme === 'light' ? page.theme.setLightTheme() : page.theme.setDarkTheme());
     await card.evaluate(node => node.scrollIntoView({ block: 'center' }));
-    const [cell, box] = [(await notebook.cell(9).boundingBox())!, (await card.boundingBox())!];
+    const [cell, box] = [(await notebook.cell(6).boundingBox())!, (await card.boundingBox())!];
     await page.screenshot({
       path: join(__dirname, `../docs/images/card-${theme}.png`),
       clip: {
@@ -38,6 +38,17 @@ test('a card under a Ray error, light and dark', async ({ notebook, page }) => {
       }
     });
   }
+});
+
+test('an underline, its card and the list of findings', async ({ notebook, page }) => {
+  await page.sidebar.close('left');
+  await page.setViewportSize({ width: 1180, height: 720 });
+  const { cells } = readJson('examples/tour.ipynb');
+  await notebook.open(['import tensorflow as tf\nimport tf_keras', cells[7]]);
+  await notebook.command('jupyterlab-pitstop:open-planner', 1);
+  await notebook.underlines(2).first().click();
+  await notebook.card(2).evaluate(node => node.scrollIntoView({ block: 'end' }));
+  await page.screenshot({ path: join(__dirname, '../docs/images/underline-light.png') });
 });
 
 test('the planner, light and dark', async ({ notebook, page }) => {
