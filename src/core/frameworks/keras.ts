@@ -1,17 +1,18 @@
 /** What the source and the environment tell about Keras models. */
 
-import { type Environment, isAtLeast, versionOf } from '../environment/environment';
-import type { Incident, Plan } from '../pitfall';
 import { overlaps } from '../cell';
-import { flowOf } from '../python/flow';
 import { reachable } from '../collections';
+import { type Environment, isAtLeast, versionOf } from '../environment/environment';
 import { variableOf } from '../environment/variables';
-import { constantOf } from '../python/values';
+import { remembered } from '../memo';
+import type { Incident, Plan } from '../pitfall';
+import { flowOf } from '../python/flow';
 import { callsOf, importedNames, isCallOf, methodCalls, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
-import { remembered } from '../memo';
+import { constantOf } from '../python/values';
+import { isForeign } from './source';
 
 const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
 
@@ -22,7 +23,7 @@ export function failedModelCall({ program, trail, failedCell }: Incident): Node 
     call =>
       RUNS_MODEL.test(calleeName(call)) &&
       call.child('function')?.is('attribute') &&
-      flowOf(program).targetsOf(call).length === 0
+      isForeign(program, call)
   );
   const onTrail = trail.flatMap(line => calls.filter(call => overlaps(line, call))).at(-1);
   const known = fitCalls(program);

@@ -64,6 +64,11 @@ export function commandsRunning(program: Program, node: Span): Command[] {
   );
 }
 
+/** Whether a command starts ranks, and not one plain interpreter. */
+export function startsRanks({ launcher }: Command): boolean {
+  return launcher !== 'python';
+}
+
 /** The value of one of the launcher's own options, after a blank or an `=`. */
 export function optionOf({ options }: Command, name: RegExp): Word | undefined {
   const index = options.findIndex(({ text }) => name.test(text.split('=')[0] ?? ''));

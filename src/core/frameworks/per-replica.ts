@@ -2,9 +2,9 @@
 
 import { isDefined, reachable } from '../collections';
 import { flowOf, unpackedFrom } from '../python/flow';
-import type { Binding } from '../python/names';
 import type { Program } from '../python/program';
 import { calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
+import { loopOf } from './source';
 import { strategyRuns } from './steps';
 
 export interface PerReplica {
@@ -38,12 +38,6 @@ export function perReplicaOf(program: Program, node: Node): PerReplica | undefin
   const run = wholes.find(each => runs.includes(each));
   const [dataset] = wholes.flatMap(sourcesOf);
   return run ? { source: run, isBatch: false } : dataset && { source: dataset, isBatch: true };
-}
-
-/** The `for` that binds a name. */
-export function loopOf({ node }: Binding): Node | undefined {
-  const loop = node.enclosing('for_statement', 'for_in_clause');
-  return loop?.child('left')?.contains(node) ? loop : undefined;
 }
 
 function distributedDatasets(program: Program, iterable: Node): Node[] {

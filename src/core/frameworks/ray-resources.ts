@@ -10,6 +10,7 @@ import { argument, calleeName, hasSplat, type Node, receiverOf } from '../python
 import { constantOf, makersOf, numberOf } from '../python/values';
 import { rayCalls, type RaySend, remotesOf } from './ray';
 import { wrappedBy } from './shipping';
+import { mentions } from './source';
 
 export type Resource = 'CPU' | 'GPU';
 export type Amounts = Partial<Record<Resource, number>>;
@@ -92,7 +93,7 @@ export function localSizeOf(program: Program, environment: Environment): Amounts
   }
   const cpus = init && argument(init, 'num_cpus');
   const gpus = init && argument(init, 'num_gpus');
-  const isStartedByShell = program.parsedCells.some(({ root }) => /\bray start\b/.test(root.text));
+  const isStartedByShell = mentions(program, /\bray start\b/);
   // `ray.init` refuses these arguments when it joins a cluster.
   const isLocal =
     (cpus ?? gpus) !== undefined || (environment.scheduler === 'none' && !isStartedByShell);

@@ -1,24 +1,15 @@
 /** Ray's remote functions, actors and jobs, and whether a message came from one of its workers. */
 
 import { isDefined, unique } from '../collections';
-import { isUserFrame, passesThrough } from '../failure/failure';
+import { passesThrough } from '../failure/failure';
 import type { Incident } from '../pitfall';
-import { blocksAround, conditionsAround, isGuarded, routesTo } from '../python/context';
 import { flowOf, rayTarget } from '../python/flow';
 import { callsOf, isCallOf, refersTo, usesModule } from '../python/imports';
-import type { Binding } from '../python/names';
 import type { Program } from '../python/program';
-import {
-  argument,
-  calleeName,
-  decoratorsOf,
-  definedName,
-  functionAround,
-  type Node,
-  valuesOf
-} from '../python/syntax';
+import { argument, calleeName, decoratorsOf, type Node, valuesOf } from '../python/syntax';
 import { pipelineOf } from './datasets';
 import { definitionsIn, type Send, sendsOf } from './shipping';
+import { loopedOver } from './source';
 
 /** See `_private/auto_init_hook.py`. */
 const STARTS_RAY = /^ray\.(?:put|get_actor|data\.(?:range|from_\w+|read_\w+)|tune\.run)$/;
@@ -146,50 +137,4 @@ export function membersOf(program: Program, node: Node): Node[] {
       .flatMap(list => (list.is('list', 'tuple') ? list.children : (list.child('body') ?? origin)));
     return items.length > 0 ? items.flatMap(item => flow.originsOf(item)) : [origin];
   });
-}
-
-/** The `items` of `for name in items`. */
-export function loopedOver({ node }: Binding): Node | undefined {
-  return node.parent?.is('for_statement', 'for_in_clause') ? node.parent.child('right') : undefined;
-}
-
-/** The notebook's functions that have the name of the innermost of the user's frames. */
-export function functionsOfFrame({ program, message }: Incident): Node[] {
-  const name = message.frames.filter(isUserFrame).at(-1)?.function;
-  return program.find('function_definition').filter(each => definedName(each) === name);
-}
-
-/** Whether a node runs whenever the program does, or whenever it runs as a script. */
-export function surelyRuns(program: Program, node: Node): boolean {
-  return routesTo(program, node).some(
-    route => !functionAround(route[0] ?? node) && route.every(isUnconditional)
-  );
-}
-
-/** Whether a node runs whenever its function or module does, and nothing catches its errors. */
-export function isUnconditional(node: Node): boolean {
-  const owner = functionAround(node);
-  const around = node.ancestors().filter(each => functionAround(each) === owner);
-  const branches = [
-    'conditional_expression',
-    'boolean_operator',
-    'except_clause',
-    'else_clause',
-    'case_clause'
-  ];
-  const exits =
-    owner?.find('return_statement').filter(exit => functionAround(exit) === owner) ?? [];
-  return (
-    !isCaught(node) &&
-    !around.some(each => each.is(...branches)) &&
-    !exits.some(exit => exit.end <= node.start) &&
-    conditionsAround(node).every(({ text }) => /^__name__ *== *.__main__.$/.test(text))
-  );
-}
-
-/** Whether a `try`, or a test's `with raises(…)`, expects errors from a node. */
-export function isCaught(node: Node): boolean {
-  const expects = (block: Node): boolean =>
-    /[rR]aises|suppress/.test(block.children[0]?.text ?? '');
-  return isGuarded(node) || blocksAround(node, 'with_statement').some(expects);
 }

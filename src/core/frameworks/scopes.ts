@@ -22,6 +22,7 @@ import {
 } from '../python/syntax';
 import { areSame, makersOf } from '../python/values';
 import { fitCalls, isKerasModel, makes } from './keras';
+import { isForeign } from './source';
 import { optimizerSteps, replicaCalls } from './steps';
 import { isInScope, multiWorkerStrategies, scopesAround, strategiesOf } from './strategies';
 
@@ -136,7 +137,7 @@ export function isBuilt(program: Program, { call }: Part): boolean {
   return (
     makes(program, call, IS_BUILT) ||
     (makes(program, call, /^keras\.(?:models\.)?Model$/) &&
-      flowOf(program).targetsOf(call).length === 0 &&
+      isForeign(program, call) &&
       valuesOf(call).length > 1) ||
     (makes(program, call, /\.Sequential$/) &&
       /\bInput(?:Layer)?\(|input_(?:shape|dim)\s*=/.test(call.text))

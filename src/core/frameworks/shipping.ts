@@ -8,6 +8,8 @@ import { flowOf, rayTarget } from '../python/flow';
 import { isCallOf, refersTo } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, methodsOf, type Node, receiverOf, valuesOf } from '../python/syntax';
+import { failedCode } from './last-run';
+import { isForeign } from './source';
 
 const SENDER = /^(?:ray|horovod|cloudpickle|joblib|dask|distributed|pyspark|zoo|bigdl)\./;
 const SENDING_METHOD =
@@ -33,12 +35,10 @@ export function shippedIn(incident: Incident): Node[] {
 }
 
 /** Those of the sends that the failed code made. */
-export function failedSends<T extends Send>(
-  { program, trail, failedCell }: Incident,
-  sends: readonly T[]
-): T[] {
-  const failedCode = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
-  const used = reachable(failedCode ? [failedCode] : [], node => usedBy(program, node));
+export function failedSends<T extends Send>(incident: Incident, sends: readonly T[]): T[] {
+  const { program, trail } = incident;
+  const code = failedCode(incident);
+  const used = reachable(code ? [code] : [], node => usedBy(program, node));
   // The traceback is the best witness; without its frames, whatever the failed cell leads to.
   const candidates = [
     sends.filter(({ call }) => trail.some(line => overlaps(line, call))),
@@ -61,7 +61,7 @@ function sentBy(program: Program, call: Node): Node[] {
   const isExecutor =
     receiverOf(call) !== undefined &&
     SENDING_METHOD.test(calleeName(call)) &&
-    flow.targetsOf(call).length === 0;
+    isForeign(program, call);
   if (!remote && !isExecutor && !refersTo(program, call.child('function'), SENDER)) {
     return [];
   }

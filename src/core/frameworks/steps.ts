@@ -17,6 +17,7 @@ import {
   receiverOf
 } from '../python/syntax';
 import { makersOf } from '../python/values';
+import { callsBehind } from './source';
 import { isInScope, strategiesOf } from './strategies';
 
 /** The calls that apply a tape's gradients. */
@@ -30,6 +31,11 @@ export function optimizerSteps(program: Program): Node[] {
         argumentsOf(call).length === 2)
     );
   });
+}
+
+/** The calls of `tape.gradient` whose results a step applies. */
+export function gradientCallsOf(program: Program, step: Node): Node[] {
+  return callsBehind(program, step, /^gradient$/);
 }
 
 /** Whether a node is in a model's own `train_step`, which `fit` runs on the replicas. */

@@ -1,7 +1,7 @@
 /** Which code runs in processes that a launcher starts, and which in the notebook's own. */
 
 import { routesTo } from '../python/context';
-import { flowOf, rayTarget } from '../python/flow';
+import { rayTarget } from '../python/flow';
 import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import {
@@ -13,8 +13,9 @@ import {
   valuesOf
 } from '../python/syntax';
 import { makersOf, stringOf } from '../python/values';
-import { commandsRunning } from './launch-commands';
+import { commandsRunning, startsRanks } from './launch-commands';
 import { definitionsIn, sendsOf } from './shipping';
+import { isForeign } from './source';
 import { ownClassesOf } from './torch';
 import { devicesArgument, runsOf, startMethodOf, trainersOf } from './torch-lightning';
 
@@ -66,7 +67,7 @@ export function runsUnderLauncher(program: Program, node: Node): boolean {
   return (
     program.cellOf(node).module === '%%px' ||
     launchesAround(program, node).length > 0 ||
-    commandsRunning(program, node).some(({ launcher }) => launcher !== 'python')
+    commandsRunning(program, node).some(startsRanks)
   );
 }
 
@@ -114,8 +115,7 @@ function launchBy(program: Program, call: Node): Launch | undefined {
     const method = methodNamed(program, startMethodChoice(program, call));
     return { call, kind: 'bare', definitions: given('target'), method };
   }
-  const isOther =
-    OTHER_LAUNCHER.test(calleeName(call)) && flowOf(program).targetsOf(call).length === 0;
+  const isOther = OTHER_LAUNCHER.test(calleeName(call)) && isForeign(program, call);
   const definitions = isOther ? valuesOf(call).flatMap(each => definitionsIn(program, each)) : [];
   return definitions.length > 0 ? { call, kind: 'other', definitions } : undefined;
 }

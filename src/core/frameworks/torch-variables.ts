@@ -1,13 +1,13 @@
 /** The places where code sets and reads the environment variables by which PyTorch's ranks meet. */
 
 import { isDefined } from '../collections';
-import { flowOf } from '../python/flow';
 import { callsOf, isCallOf, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import { calleeName, hasSplat, type Node, valuesOf } from '../python/syntax';
 import { storesTo, stringOf } from '../python/values';
+import { isForeign, mentions } from './source';
 import { groupSettings, usesRankManager } from './torch';
 
 /** The values that `os.environ[name] = …`, `setdefault` and `putenv` give a variable. */
@@ -45,13 +45,11 @@ export function maySetAnyVariable(program: Program): boolean {
   return (
     usesRankManager(program) ||
     program.stores.some(isComputed) ||
-    program.parsedCells.some(({ root }) =>
-      /environ\.update|dotenv|^%(?:run|set_env) /m.test(root.text)
-    ) ||
+    mentions(program, /environ\.update|dotenv|^%(?:run|set_env) /m) ||
     program.calls.some(
       call =>
         /set_?up|env|init_dist/i.test(calleeName(call)) &&
-        flowOf(program).targetsOf(call).length === 0 &&
+        isForeign(program, call) &&
         !isCallOf(program, call, /^os\./)
     )
   );

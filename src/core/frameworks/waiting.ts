@@ -1,11 +1,13 @@
 /** Whether a cell that is running and silent can be at a call that waits, and at nothing else. */
 
 import type { Incident } from '../pitfall';
-import { blocksAround, conditionsAround } from '../python/context';
+import { conditionsAround } from '../python/context';
 import { flowOf, rayTarget } from '../python/flow';
 import type { Program } from '../python/program';
 import { argument, calleeName, functionAround, type Node } from '../python/syntax';
 import { fitCalls } from './keras';
+import { failedCode } from './last-run';
+import { isForeign, loopsAround } from './source';
 
 const WORKS =
   /^(?:fit\w*|train\w*|evaluate|predict|backward|apply_gradients|sleep|load\w*|download\w*)$/;
@@ -14,18 +16,13 @@ const WORKS =
  * The first of these calls that the cell runs, if silence points at it: no long work comes before
  * it, and what comes after it has not printed although it would have.
  */
-export function waitingPoint(
-  { program, failedCell, printed = '' }: Incident,
-  calls: readonly Node[]
-): Node | undefined {
-  const statements =
-    program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root.children ?? [];
+export function waitingPoint(incident: Incident, calls: readonly Node[]): Node | undefined {
+  const { program, printed = '' } = incident;
+  const statements = failedCode(incident)?.children ?? [];
   const order = statements.flatMap(statement => callsInOrder(program, statement, new Set()));
   const index = order.findIndex(call => calls.includes(call));
-  const isWork = (call: Node): boolean =>
-    WORKS.test(calleeName(call)) && flowOf(program).targetsOf(call).length === 0;
-  const isInLoop = (call: Node): boolean =>
-    blocksAround(call, 'for_statement', 'while_statement').length > 0;
+  const isWork = (call: Node): boolean => WORKS.test(calleeName(call)) && isForeign(program, call);
+  const isInLoop = (call: Node): boolean => loopsAround(call).length > 0;
   const mayTakeLong = (call: Node): boolean => isWork(call) || isInLoop(call);
   if (index < 0 || order.slice(0, index).some(isWork)) {
     return undefined;

@@ -8,13 +8,14 @@ import {
   horovodSteps,
   provideHorovod
 } from '../../core/frameworks/horovod';
-import { loopOf } from '../../core/frameworks/per-replica';
+import { loopOf } from '../../core/frameworks/source';
+import { gradientCallsOf } from '../../core/frameworks/steps';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
-import { areSame, ingredientsOf, stringOf } from '../../core/python/values';
+import { areSame, stringOf } from '../../core/python/values';
 
 interface Facts extends Diagnosis {
   step: Node;
@@ -132,8 +133,7 @@ function optimizerOf(program: Program, step: Node): Node | undefined {
 
 /** The name of the plain tape from which a step has its gradients. */
 function tapeOf(program: Program, step: Node): Node | undefined {
-  return (calleeName(step) === 'apply_gradients' ? ingredientsOf(program, step) : [])
-    .filter(part => part.is('call') && calleeName(part) === 'gradient')
+  return (calleeName(step) === 'apply_gradients' ? gradientCallsOf(program, step) : [])
     .flatMap(call => receiverOf(call) ?? [])
     .find(tape =>
       flowOf(program)

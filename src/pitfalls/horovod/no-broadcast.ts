@@ -26,12 +26,12 @@ export const noBroadcast: Pitfall<Facts> = {
     "Horovod averages gradients, never weights. Each rank draws its own first weights, so unless one rank sends its own to the others, they train different models with each other's gradients.",
 
   check({ program }) {
-    const mentions = /broadcast|elastic|horovod\.spark/i;
+    const sharing = /broadcast|elastic|horovod\.spark/i;
     const isSame =
       program.calls.some(
         call =>
-          mentions.test(call.child('function')?.text ?? '') || SAME_START.test(calleeName(call))
-      ) || usesModule(program, mentions);
+          sharing.test(call.child('function')?.text ?? '') || SAME_START.test(calleeName(call))
+      ) || usesModule(program, sharing);
     const [wrapper] = horovodCalls(program, 'Distributed(?:Optimizer|GradientTape)');
     const [step] =
       isSame || !wrapper

@@ -1,9 +1,10 @@
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
 import { horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { callsRunBy, conditionsAround, isGuarded, routesTo } from '../../core/python/context';
+import { callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { apisOf, isCallOf } from '../../core/python/imports';
 import { statementsBefore } from '../../core/python/needs';
@@ -39,13 +40,7 @@ export const notInitialized: Pitfall<Facts> = {
   // A module of a package may rely on its importer, and a library may initialise Horovod.
   check: ({ program }) =>
     earlyUses(program)
-      .filter(route =>
-        route.every(
-          place =>
-            !isGuarded(place) &&
-            conditionsAround(place).every(({ text }) => text.startsWith('__name__'))
-        )
-      )
+      .filter(isCertain)
       .filter(
         ([first]) =>
           first &&

@@ -2,6 +2,7 @@ import { unique } from '../../core/collections';
 import { hoist } from '../../core/edits/moves';
 import { said } from '../../core/failure/wording';
 import { horovodCalls, rankTestAround } from '../../core/frameworks/horovod';
+import { isEdited } from '../../core/frameworks/last-run';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsRunBy } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
@@ -34,9 +35,7 @@ export const stalledRanks: Pitfall<Facts> = {
   diagnose(incident) {
     const { program } = incident;
     const calls = lonelyCollectives(program);
-    const isMended =
-      calls.length === 0 &&
-      program.cells.some(cell => (cell.ranSource ?? cell.source) !== cell.source);
+    const isMended = calls.length === 0 && program.cells.some(isEdited);
     return said(incident, MESSAGE) && { ...factsOf(calls), isMended };
   },
 

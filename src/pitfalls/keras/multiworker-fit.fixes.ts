@@ -5,6 +5,7 @@ import {
   provideModule,
   tensorflowInHelper
 } from '../../core/edits/statements';
+import { attributeStores, mentions } from '../../core/frameworks/source';
 import { scalesWithReplicas } from '../../core/frameworks/strategies';
 import type { Diagnosis, Plan, Remedy } from '../../core/pitfall';
 import { callsOf } from '../../core/python/imports';
@@ -67,7 +68,7 @@ export const reduceAdapter: Remedy<Facts> = {
 };
 
 export function isAdapted(program: Program): boolean {
-  return program.stores.some(store => store.child('left')?.child('attribute')?.text === 'reduce');
+  return attributeStores(program, 'reduce').length > 0;
 }
 
 export const mirrored: Remedy<Facts> = {
@@ -76,10 +77,7 @@ export const mirrored: Remedy<Facts> = {
   givesUpNothing: false,
   plan({ makers, replication }, { program }) {
     // MirroredStrategy has no cluster resolver to ask for the task.
-    if (
-      !replication ||
-      program.parsedCells.some(cell => /\.cluster_resolver\.task_/.test(cell.root.text))
-    ) {
+    if (!replication || mentions(program, /\.cluster_resolver\.task_/)) {
       return undefined;
     }
     const edits = makers.flatMap(maker => {

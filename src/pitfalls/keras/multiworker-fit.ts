@@ -7,10 +7,11 @@ import {
   keras3Replication,
   kerasGeneration
 } from '../../core/frameworks/keras';
+import { messagesOf } from '../../core/frameworks/last-run';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
 import { sendsOf } from '../../core/frameworks/shipping';
 import { multiWorkerStrategies, strategiesOf, workersOf } from '../../core/frameworks/strategies';
-import { beforeRunning, type Incident, type Pitfall } from '../../core/pitfall';
+import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { functionAround } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 import { type Facts, isAdapted, mirrored, reduceAdapter } from './multiworker-fit.fixes';
@@ -46,10 +47,7 @@ export const multiworkerFit: Pitfall<Facts> = {
     'Building the model or distributing the dataset beforehand.',
     '`TF_USE_LEGACY_KERAS=1` alone, where the code has `import keras`: it redirects only `tf.keras`.'
   ],
-  links: [
-    { title: 'keras#20329', url: 'https://github.com/keras-team/keras/issues/20329' },
-    { title: 'keras#20585', url: 'https://github.com/keras-team/keras/issues/20585' }
-  ],
+  links: [report('keras-team/keras', 20329), report('keras-team/keras', 20585)],
   anchors: ['Attempt to convert a value', 'Invalid reduction dimension 0', ...MULTI_WORKER],
   remedies: [
     reduceAdapter,
@@ -170,9 +168,10 @@ function hasOwnFrameInKeras({ message: { frames } }: Incident): boolean {
   return entry >= 0 && frames.slice(entry).some(isUserFrame);
 }
 
-function mentionsMultiWorker({ message, failure }: Incident): boolean {
-  const isLogged = failure.some(({ messages }) =>
-    messages.some(({ text }) => MULTI_WORKER.some(name => text.includes(name)))
+function mentionsMultiWorker(incident: Incident): boolean {
+  const { message } = incident;
+  const isLogged = messagesOf(incident).some(({ text }) =>
+    MULTI_WORKER.some(name => text.includes(name))
   );
   const isRayTrain = passesThrough(message.frames, /\/ray\/train\//);
   return (

@@ -1,13 +1,14 @@
+import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { kerasGeneration } from '../../core/frameworks/keras';
+import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { returnedBy } from '../../core/frameworks/source';
+import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { refersTo } from '../../core/python/imports';
 import { definedName, methodsOf } from '../../core/python/syntax';
-import { reachable } from '../../core/collections';
 import { quoted } from '../../core/text';
-import { fitCallsUnder } from '../../core/frameworks/scopes';
-import { strategiesOf, replicasOf } from '../../core/frameworks/strategies';
 
 export const pydatasetViews: Pitfall = {
   id: 'keras-pydataset-views',
@@ -57,8 +58,8 @@ export const pydatasetViews: Pitfall = {
       return undefined;
     }
     const flow = flowOf(program);
-    const returned = program.parsedCells
-      .flatMap(cell => cell.root.find('class_definition'))
+    const returned = program
+      .find('class_definition')
       .filter(each =>
         each
           .child('superclasses')
@@ -66,7 +67,7 @@ export const pydatasetViews: Pitfall = {
       )
       .flatMap(methodsOf)
       .filter(method => definedName(method) === '__getitem__')
-      .flatMap(method => method.find('return_statement').flatMap(statement => statement.children));
+      .flatMap(returnedBy);
     const parts = reachable(returned, node =>
       node.is('expression_list', 'tuple', 'dictionary', 'pair')
         ? node.children

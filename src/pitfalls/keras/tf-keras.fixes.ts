@@ -26,7 +26,7 @@ export function tfKeras<D extends Diagnosis>(
     plan(facts, incident) {
       const { program, environment } = incident;
       const installed = versionOf(environment, 'tf-keras');
-      const names = program.parsedCells.flatMap(cell => cell.root.find('attribute', 'identifier'));
+      const names = program.find('attribute', 'identifier');
       const hasLoaderOptions = program.calls.some(
         call => argument(call, 'use_multiprocessing') ?? argument(call, 'workers')
       );

@@ -1,8 +1,8 @@
+import { failedCalls } from '../../core/frameworks/last-run';
 import { partsOf } from '../../core/frameworks/scopes';
 import { strategyRuns } from '../../core/frameworks/steps';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
-import { callsRunBy } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { apisOf } from '../../core/python/imports';
 import { calleeName, type Node, receiverOf } from '../../core/python/syntax';
@@ -39,9 +39,8 @@ export const kernelDied: Pitfall = {
     'Pitstop does not know the cause either, and lists the usual ones for this kind of code.',
   remedies: [],
 
-  whenDead({ program, failedCell }) {
-    const root = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
-    const calls = root ? callsRunBy(program, root) : [];
+  whenDead(incident) {
+    const { program } = incident;
     const usesStrategy = (call: Node): boolean =>
       strategyRuns(program).includes(call) ||
       (/^(?:fit|evaluate|predict)$/.test(calleeName(call)) &&
@@ -57,7 +56,7 @@ export const kernelDied: Pitfall = {
     };
     const isKnown = (call: Node): boolean =>
       apisFor(call).some(api => DISTRIBUTES.some(([kind]) => kind.test(api)));
-    const known = calls.filter(isKnown);
+    const known = failedCalls(incident).filter(isKnown);
     const apis = known.flatMap(apisFor);
     return known.length === 0
       ? undefined

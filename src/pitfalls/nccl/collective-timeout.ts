@@ -1,23 +1,23 @@
 import { said } from '../../core/failure/wording';
+import { testJustAround } from '../../core/frameworks/certainty';
 import {
   COLLECTIVES,
   distributedCalls,
   groupInits,
   groupSettings
 } from '../../core/frameworks/torch';
+import { isOneProcess, isRankZeroTest } from '../../core/frameworks/torch-ranks';
 import { type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
 import { calleeName, functionAround, type Node } from '../../core/python/syntax';
 import { stringOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
-import { isOneProcess } from '../torch/evidence';
 
 // `ProcessGroupNCCL.cpp`: the watchdog, a blocking wait, and the line that follows either.
 const MESSAGE = /[Cc]aught collective operation timeout|Timeout at NCCL work: \d+/;
 const WORK = /WorkNCCL\((?:SeqNum=(\d+), )?OpType=(\w+)/;
 const LIMIT = /Timeout\(ms\)=(\d+)/;
-const ONE_RANK = /^[\w.]*rank(?:\(\))?\s*==\s*0$/;
 
 export const collectiveTimeout: Pitfall = {
   id: 'nccl-collective-timeout',
@@ -76,13 +76,8 @@ function loneCollectives(program: Program): Node[] {
   );
   const all = isNccl && !isOneProcess(program) ? distributedCalls(program, COLLECTIVES) : [];
   const isForOne = (call: Node): boolean => {
-    const block = call.statement().parent;
-    const branch = block?.field === 'consequence' ? block.parent : undefined;
-    return (
-      !!branch &&
-      !branch.child('alternative') &&
-      ONE_RANK.test(branch.child('condition')?.text ?? '')
-    );
+    const test = testJustAround(call);
+    return isRankZeroTest(test) && !test?.parent?.child('alternative');
   };
   // Rank 0 may go first, while the others wait at a call of their own.
   const hasPartner = (call: Node): boolean =>

@@ -1,8 +1,11 @@
 /** Whether a fixed `set_device` puts several ranks of one machine on one GPU. */
 
 import { isDefined, reachable } from '../../core/collections';
+import { isCertain } from '../../core/frameworks/certainty';
+import { mentions } from '../../core/frameworks/source';
 import { DDP, groupInits, groupSettings } from '../../core/frameworks/torch';
 import { launchesAround } from '../../core/frameworks/torch-launchers';
+import { isOneProcess, startersOf } from '../../core/frameworks/torch-ranks';
 import { lookUpsOf } from '../../core/frameworks/torch-variables';
 import { routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
@@ -18,8 +21,6 @@ import {
   valuesOf
 } from '../../core/python/syntax';
 import { storesTo, stringOf } from '../../core/python/values';
-import { isCertain, isOneProcess } from '../torch/evidence';
-import { startersOf } from '../torch/rank-devices';
 
 const CHOOSES_DEVICE = /^torch\.(?:cuda\.device|set_default_device|accelerator\.\w*device_\w+)$/;
 /** A list of several GPUs on a command line is the same for all of its ranks. */
@@ -29,7 +30,7 @@ export function sharesGpu(program: Program, call: Node): boolean {
   return (
     runsWithNccl(program, call) &&
     hasNeighbours(program, call) &&
-    !program.parsedCells.some(({ root }) => HIDES_GPUS.test(root.text)) &&
+    !mentions(program, HIDES_GPUS) &&
     // NCCL works on the GPU that its tensors are on, whichever is the current one.
     decidingDevices(program, call).every(device => isSameForAll(program, device))
   );
@@ -54,7 +55,7 @@ function runsWithNccl(program: Program, call: Node): boolean {
     .flatMap(init => routesTo(program, init))
     .map(([first]) => first && functionAround(first));
   return routesTo(program, call).some(
-    route => owners.includes(functionAround(route[0] ?? call)) && isCertain(program, route)
+    route => owners.includes(functionAround(route[0] ?? call)) && isCertain(route)
   );
 }
 

@@ -2,17 +2,17 @@ import { UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertBefore, type Provided, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
+import { isUnrun } from '../../core/frameworks/last-run';
 import { groupInits } from '../../core/frameworks/torch';
 import { launchesAround, runsUnderLauncher } from '../../core/frameworks/torch-launchers';
+import { hidesGpus, setDeviceCalls, startersOf } from '../../core/frameworks/torch-ranks';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node, parametersOf, valuesOf } from '../../core/python/syntax';
 import { listOf, quoted } from '../../core/text';
-import { isUnrun } from '../torch/evidence';
-import { hidesGpus, setDeviceCalls, startersOf } from '../torch/rank-devices';
-import { sharesGpu, namesGpu } from './duplicate-gpu.evidence';
+import { namesGpu, sharesGpu } from './duplicate-gpu.evidence';
 
 // NCCL's `init.cc`.
 const MESSAGE = /Duplicate GPU detected ?: rank (\d+) and rank (\d+) both on CUDA device/;

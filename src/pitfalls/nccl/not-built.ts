@@ -1,6 +1,7 @@
 import { isDefined } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
 import { groupInits, groupSettings, provideDistributed } from '../../core/frameworks/torch';
 import { kernelRoutes, rankRoutes } from '../../core/frameworks/torch-launchers';
 import { likeliest } from '../../core/incident';
@@ -8,7 +9,6 @@ import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
 import { argument, type Node } from '../../core/python/syntax';
 import { stringOf } from '../../core/python/values';
-import { isCertain } from '../torch/evidence';
 
 // `_new_process_group_helper` in `distributed_c10d.py`.
 const MESSAGE = /Distributed package doesn't have NCCL built in/;
@@ -49,9 +49,7 @@ export const ncclNotBuilt: Pitfall<Facts> = {
       // A script may be meant for another machine.
       .filter(backend => isNccl(program, backend) && program.isInteractive(backend))
       .filter(backend =>
-        [...kernelRoutes(program, backend), ...rankRoutes(program, backend)].some(route =>
-          isCertain(program, route)
-        )
+        [...kernelRoutes(program, backend), ...rankRoutes(program, backend)].some(isCertain)
       )
       .map(backend => factsOf([backend])),
 

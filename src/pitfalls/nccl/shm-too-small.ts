@@ -1,8 +1,9 @@
 import { insertAt } from '../../core/edits/edit';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
+import { mentions } from '../../core/frameworks/source';
+import { failedCommands, failedLaunches } from '../../core/frameworks/torch-failures';
 import { type Pitfall, report } from '../../core/pitfall';
-import { failedCommands, failedLaunches } from '../torch/evidence';
 
 // NCCL's `include/shm.h` and `misc/shmutils.cc`; from reports.
 const MESSAGES = [
@@ -35,9 +36,7 @@ export const shmTooSmall: Pitfall = {
     }
     return {
       cause: 'NCCL found no room for its buffers in `/dev/shm`.',
-      isMended: incident.program.parsedCells.some(({ root }) =>
-        new RegExp(`${SWITCH}\\W+1`).test(root.text)
-      ),
+      isMended: mentions(incident.program, new RegExp(`${SWITCH}\\W+1`)),
       steps: [
         'Give the container more: `--shm-size=1g` for Docker, or on Kubernetes an `emptyDir` with `medium: Memory` at `/dev/shm`.',
         `Where you cannot, set \`${SWITCH}=1\` before the ranks start.`

@@ -1,7 +1,9 @@
 import { agreed, unique } from '../../core/collections';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { isCaught, rayCalls, raySends } from '../../core/frameworks/ray';
+import { isCaught } from '../../core/frameworks/certainty';
+import { isUnrun } from '../../core/frameworks/last-run';
+import { rayCalls, raySends } from '../../core/frameworks/ray';
 import { bytesOf } from '../../core/frameworks/ray-arrays';
 import {
   accountOf,
@@ -69,15 +71,14 @@ export const functionTooLarge: Pitfall<Facts> = {
     );
     const bytes = amount === undefined ? undefined : Number(amount) * (isMib ? MIB : 1);
     const captured = likelyLarge(program, all, bytes ?? TOO_LARGE);
-    const isNew = ({ read }: CapturedValue): boolean =>
-      program.cells.some(
-        ({ id, ranSource }) => id === read.cell.id && ranSource?.includes(read.text) === false
-      );
+
     const isReference = ({ read }: CapturedValue): boolean =>
       makersOf(program, read).some(call => isCallOf(program, call, /^ray\.put$/));
     return {
       ...factsOf(program, captured, sends, bytes),
-      isMended: all.some(each => isReference(each) && (captured.length === 0 || isNew(each))),
+      isMended: all.some(
+        each => isReference(each) && (captured.length === 0 || isUnrun(program, each.read))
+      ),
       severity: degree === 'very' ? 'notice' : undefined
     };
   },

@@ -2,7 +2,9 @@ import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { setValue } from '../../core/edits/expressions';
 import { type Environment, isAtLeast } from '../../core/environment/environment';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { type RaySend, raySends, surelyRuns } from '../../core/frameworks/ray';
+import { surelyRuns } from '../../core/frameworks/certainty';
+import { isEdited } from '../../core/frameworks/last-run';
+import { type RaySend, raySends } from '../../core/frameworks/ray';
 import {
   type Amounts,
   demandsOf,
@@ -96,10 +98,9 @@ export const infeasibleResources: Pitfall<Facts> = {
     const options = sends
       .flatMap(send => optionCallsOf(program, send))
       .flatMap(call => ingredientsOf(program, call));
-    const isEdited = program.cells.some(
-      ({ id, source, ranSource = source }) =>
-        ranSource !== source && options.some(({ cell }) => cell.id === id)
-    );
+    const isChanged = program.cells
+      .filter(isEdited)
+      .some(({ id }) => options.some(({ cell }) => cell.id === id));
     const both = (cpu = 0, gpu = 0): string => `${counted(cpu, 'CPU')} and ${counted(gpu, 'GPU')}`;
     return {
       ...factsOf([]),
@@ -107,7 +108,7 @@ export const infeasibleResources: Pitfall<Facts> = {
         ? `The job asks for ${both(cpus, gpus)}, and Ray has ${both(ownCpus, ownGpus)}.`
         : told,
       at: demand?.value.parent ?? sends[0]?.call,
-      isMended: isEdited && (size.CPU ?? size.GPU) !== undefined
+      isMended: isChanged && (size.CPU ?? size.GPU) !== undefined
     };
   },
 

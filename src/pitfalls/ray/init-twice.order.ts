@@ -1,8 +1,14 @@
 /** Whether Ray is up by the time a call of `ray.init` runs. */
 
 import { unique } from '../../core/collections';
-import { isCaught, isUnconditional, rayCalls, startsRay } from '../../core/frameworks/ray';
-import { callsRunBy, conditionsAround } from '../../core/python/context';
+import {
+  isCaught,
+  isUnconditional,
+  isUnderInitializedTest,
+  testJustAround
+} from '../../core/frameworks/certainty';
+import { rayCalls, startsRay } from '../../core/frameworks/ray';
+import { callsRunBy } from '../../core/python/context';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { statementsBefore, statementsOf } from '../../core/python/needs';
@@ -79,7 +85,7 @@ export function isRepeatable(program: Program, init: Node): boolean {
   return (
     allowsRepeat(program, init) ||
     init.enclosing('with_item') !== undefined ||
-    conditionsAround(init).some(({ text }) => text.includes('is_initialized')) ||
+    isUnderInitializedTest(init) ||
     (last !== undefined && calleeName(last) === 'shutdown')
   );
 }
@@ -93,12 +99,8 @@ function allowsRepeat(program: Program, init: Node): boolean {
 
 /** Whether a call stands under a top-level `if not ray.is_initialized():`. */
 function startsIfDown(call: Node): boolean {
-  const block = call.statement().parent;
-  const test =
-    block?.field === 'consequence' && block.parent === call.topStatement()
-      ? block.parent.child('condition')
-      : undefined;
-  return /^not [\w.]*is_initialized\(\)$/.test(test?.text ?? '');
+  const test = testJustAround(call);
+  return test?.parent === call.topStatement() && /^not [\w.]*is_initialized\(\)$/.test(test.text);
 }
 
 /** The calls that a module makes in its own process, in order, through its functions. */

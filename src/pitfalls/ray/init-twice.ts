@@ -1,7 +1,9 @@
 import { setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { rayCalls, raySends, startsRay, surelyRuns } from '../../core/frameworks/ray';
+import { surelyRuns } from '../../core/frameworks/certainty';
+import { isInFailedCell } from '../../core/frameworks/last-run';
+import { rayCalls, raySends, startsRay } from '../../core/frameworks/ray';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith } from '../../core/python/context';
@@ -40,7 +42,7 @@ export const initTwice: Pitfall<Facts> = {
     }
     const { program } = incident;
     const inits = rayCalls(program, 'init');
-    const isInCell = ({ cell }: Node): boolean => cell.id === incident.failedCell?.id;
+    const isInCell = (call: Node): boolean => isInFailedCell(incident, call);
     // Once the failed line has been edited, its frame may find the same words in another cell.
     const candidates = suspects(incident, inits).flatMap(call =>
       isInCell(call) || functionAround(call) || !program.isInteractive(call)

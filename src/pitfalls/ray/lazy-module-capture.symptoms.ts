@@ -1,7 +1,8 @@
 /** The five ways in which a captured TensorFlow module shows, each seen in a proof. */
 
-import { isAtLeast, type Environment } from '../../core/environment/environment';
+import { type Environment, isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
+import { framesBelowUser } from '../../core/frameworks/last-run';
 import type { Incident } from '../../core/pitfall';
 
 export interface Symptom {
@@ -98,9 +99,9 @@ function halfImported({ message, environment }: Incident): Symptom | undefined {
   // While a module is being imported, or in a library's code, it is a broken installation instead.
   const isInShippedCode =
     own?.function !== '<module>' &&
-    frames
-      .slice(own ? frames.indexOf(own) + 1 : 0)
-      .every(frame => passesThrough([frame], /\/tensorflow(?:_core)?\/|_raylet/));
+    framesBelowUser(message).every(frame =>
+      passesThrough([frame], /\/tensorflow(?:_core)?\/|_raylet/)
+    );
   const isOnWorker = wrappers.length > 0 || worker !== '';
   if (
     !/^AttributeError: module 'tensorflow' has no attribute '__version__'/.test(text) ||

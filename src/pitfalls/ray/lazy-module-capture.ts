@@ -3,7 +3,7 @@ import { UnsafeEdit } from '../../core/edits/edit';
 import { insertAtTop } from '../../core/edits/statements';
 import { raySends } from '../../core/frameworks/ray';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
-import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { importedNames, isCallOf } from '../../core/python/imports';
@@ -40,10 +40,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     'Importing only `tensorflow` inside the function, while it still uses `keras` or `K` from outside.',
     'Running the import cell again. On TensorFlow 2.15 that can hide the error until the next restart.'
   ],
-  links: [
-    { title: 'ray#22195', url: 'https://github.com/ray-project/ray/issues/22195' },
-    { title: 'horovod#2258', url: 'https://github.com/horovod/horovod/issues/2258' }
-  ],
+  links: [report('ray-project/ray', 22195), report('horovod/horovod', 2258)],
   anchors: ANCHORS,
 
   diagnose(incident) {

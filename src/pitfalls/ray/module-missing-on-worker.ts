@@ -3,7 +3,9 @@ import { isAtLeast, versionOf } from '../../core/environment/environment';
 import { type Message, passesThrough } from '../../core/failure/failure';
 import { isRelay } from '../../core/failure/grammar';
 import { said, saidAnywhere } from '../../core/failure/wording';
+import { messagesOf } from '../../core/frameworks/last-run';
 import { isOnRayWorker, raySends } from '../../core/frameworks/ray';
+import { mentions } from '../../core/frameworks/source';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
@@ -71,10 +73,9 @@ export const moduleMissingOnWorker: Pitfall<Facts> = {
     const shipped = raySends(program).filter(
       ({ call }) => program.isInteractive(call) && isReached(program, call)
     );
-    const isArranged = program.parsedCells.some(({ root }) =>
-      /runtime_env|PYTHONPATH|code_search_path|register_pickle_by_value|chdir|%cd|pip install -e/.test(
-        root.text
-      )
+    const isArranged = mentions(
+      program,
+      /runtime_env|PYTHONPATH|code_search_path|register_pickle_by_value|chdir|%cd|pip install -e/
     );
     const functions = isArranged
       ? []
@@ -135,10 +136,9 @@ function isRaisedByWorker(incident: Incident): boolean {
 
 /** Whether the error inside Ray's is there, and is not about a module. */
 function hasOtherCause(incident: Incident): boolean {
-  const messages = incident.failure.flatMap(report => report.messages);
   const isOther = (message: Message): boolean =>
     message.exception !== undefined && !isRelay(message) && !said({ message }, NOT_IMPORTED);
-  return messages.some(isOther) || /\n\s*[\w.]*Error: /.test(incident.message.text);
+  return messagesOf(incident).some(isOther) || /\n\s*[\w.]*Error: /.test(incident.message.text);
 }
 
 function factsOf(program: Program, root?: string): Facts {

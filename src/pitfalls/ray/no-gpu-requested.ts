@@ -1,14 +1,11 @@
 import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
-import {
-  functionsOfFrame,
-  isOnRayWorker,
-  isUnconditional,
-  type RaySend,
-  raySends
-} from '../../core/frameworks/ray';
+import { isUnconditional } from '../../core/frameworks/certainty';
+import { functionsOfFrame, isInFailedCell } from '../../core/frameworks/last-run';
+import { isOnRayWorker, type RaySend, raySends } from '../../core/frameworks/ray';
 import { failedSends } from '../../core/frameworks/shipping';
+import { mentions } from '../../core/frameworks/source';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith, isReached } from '../../core/python/context';
 import { flowOf, rayTarget } from '../../core/python/flow';
@@ -74,7 +71,7 @@ export const noGpuRequested: Pitfall<Facts> = {
     }
     // With no traceback, the failed cell must leave all its CUDA to the workers.
     const own = program.calls.filter(
-      call => call.cell.id === incident.failedCell?.id && !functionAround(call)
+      call => isInFailedCell(incident, call) && !functionAround(call)
     );
     const isInDriver = own.some(
       call => usesCuda(program, call) || isCallOf(program, call, /^torch\.load$/)
@@ -89,9 +86,7 @@ export const noGpuRequested: Pitfall<Facts> = {
 
   check({ program, environment, isAskedFor }) {
     const hides = isAtLeast(environment, 'ray', MAY_SHOW_GPUS) === false;
-    const isOverridden = program.parsedCells.some(({ root }) =>
-      /CUDA_VISIBLE_DEVICES|RAY_ACCEL_ENV_VAR/.test(root.text)
-    );
+    const isOverridden = mentions(program, /CUDA_VISIBLE_DEVICES|RAY_ACCEL_ENV_VAR/);
     if (!(hides || isAskedFor) || isOverridden) {
       return [];
     }

@@ -3,6 +3,7 @@
 import { isDefined } from '../../core/collections';
 import { raySends } from '../../core/frameworks/ray';
 import { isNewArray } from '../../core/frameworks/ray-arrays';
+import { loopOf, passedFor, returnedBy } from '../../core/frameworks/source';
 import { flowOf, rayTarget, unpackedFrom } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { assignedValue, type Binding } from '../../core/python/names';
@@ -12,7 +13,6 @@ import {
   calleeName,
   classOf,
   type Node,
-  parametersOf,
   receiverOf,
   rootName,
   valuesOf
@@ -67,13 +67,10 @@ export function sourcesOf(program: Program, value: Node): (Source | undefined)[]
       if (node.parent?.is('augmented_assignment')) {
         return follow(node);
       }
-      const loop = node
-        .ancestors()
-        .slice(0, 2)
-        .find(each => each.is('for_statement', 'for_in_clause'));
+
       return binding.value
         ? follow(binding.value)
-        : partOf(unpackedFrom(binding) ?? loop?.child('right'));
+        : partOf(unpackedFrom(binding) ?? loopOf(binding)?.child('right'));
     }
     const callers = flowOf(program).callersOf(scope);
     const isEntry =
@@ -83,12 +80,10 @@ export function sourcesOf(program: Program, value: Node): (Source | undefined)[]
     if (name === 'self') {
       return [undefined];
     }
-    const position = parametersOf(scope)
-      .filter(each => each !== 'self')
-      .indexOf(name);
+
     return isEntry
       ? [{ node, isWhole: true }]
-      : callers.flatMap(call => follow(argument(call, name, position)));
+      : callers.flatMap(call => follow(passedFor(scope, name, call)));
   };
 
   function follow(node?: Node): (Source | undefined)[] {
@@ -129,23 +124,19 @@ export function sourcesOf(program: Program, value: Node): (Source | undefined)[]
 export function holdsArray(program: Program, { node }: Source): boolean {
   const flow = flowOf(program);
   const owner = node.enclosing('function_definition');
-  const position = owner
-    ? parametersOf(owner)
-        .filter(each => each !== 'self')
-        .indexOf(node.text)
-    : 0;
-  const callers = owner ? flow.callersOf(owner).filter(rayTarget) : [];
-  const given = node.is('call')
-    ? valuesOf(node).slice(0, 1)
-    : callers.map(call => argument(call, node.text, position));
+  const passed = owner
+    ? flow
+        .callersOf(owner)
+        .filter(rayTarget)
+        .map(call => passedFor(owner, node.text, call))
+    : [];
+  const given = node.is('call') ? valuesOf(node).slice(0, 1) : passed;
   const contentsOf = (origin: Node): Node[] => {
     if (isCallOf(program, origin, /^ray\.put$/)) {
       return valuesOf(origin).slice(0, 1);
     }
     const tasks = origin.is('call') && rayTarget(origin) ? flow.targetsOf(origin) : [];
-    const returned = tasks.flatMap(task =>
-      task.find('return_statement').flatMap(each => each.children)
-    );
+    const returned = tasks.flatMap(returnedBy);
     return returned.length > 0 ? returned : [origin];
   };
   const origins = given

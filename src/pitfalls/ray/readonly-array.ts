@@ -4,8 +4,11 @@ import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { insertAtTop, provideModule } from '../../core/edits/statements';
 import { isUserFrame } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { functionsOfFrame, isCaught, isOnRayWorker, loopedOver } from '../../core/frameworks/ray';
+import { isCaught } from '../../core/frameworks/certainty';
+import { failedCode, functionsOfFrame } from '../../core/frameworks/last-run';
+import { isOnRayWorker } from '../../core/frameworks/ray';
 import { shippedIn } from '../../core/frameworks/shipping';
+import { loopedOver } from '../../core/frameworks/source';
 import { failingCode } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround, functionsPickledWith } from '../../core/python/context';
@@ -114,9 +117,7 @@ function candidatesOf(incident: Incident): Node[] {
   if (!line || (functions.length === 0 && isOnRayWorker(incident))) {
     // Where no frame tells the place, it is in the failed cell or in what that has sent.
     const isElsewhere = !isOnRayWorker(incident) && message.frames.length > 0;
-    const cells = program.parsedCells
-      .map(({ root }) => root)
-      .filter(({ cell }) => cell.id === incident.failedCell?.id);
+    const cells = [failedCode(incident)].filter(isDefined);
     const shipped = functionsPickledWith(program, shippedIn(incident));
     return isElsewhere
       ? []

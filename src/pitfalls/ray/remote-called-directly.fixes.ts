@@ -4,7 +4,8 @@ import { isDefined, reachable } from '../../core/collections';
 import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
-import { actorClassesOf, loopedOver, membersOf, rayCalls } from '../../core/frameworks/ray';
+import { actorClassesOf, membersOf, rayCalls } from '../../core/frameworks/ray';
+import { loopedOver } from '../../core/frameworks/source';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
 import {

@@ -1,9 +1,9 @@
 import { agreed } from '../../core/collections';
 import { said } from '../../core/failure/wording';
-import { isCaught, remotesOf } from '../../core/frameworks/ray';
+import { mayBeCaught } from '../../core/frameworks/certainty';
+import { remotesOf } from '../../core/frameworks/ray';
 import { onTrail, suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
-import { routesTo } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -74,7 +74,7 @@ export const remoteCalledDirectly: Pitfall<Facts> = {
 
   check: ({ program }) =>
     directCalls(program)
-      .filter(({ call }) => !routesTo(program, call).flat().some(isCaught))
+      .filter(({ call }) => !mayBeCaught(program, call))
       .map(each => factsOf(each.kind, each.call, [each])),
 
   remedies: [

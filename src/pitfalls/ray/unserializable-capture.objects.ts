@@ -1,8 +1,8 @@
 /** The objects that are known not to survive pickling. */
 
 import { isDefined } from '../../core/collections';
+import { isUnconditional } from '../../core/frameworks/certainty';
 import { isSource, pipelineOf } from '../../core/frameworks/datasets';
-import { isUnconditional } from '../../core/frameworks/ray';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';

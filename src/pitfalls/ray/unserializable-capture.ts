@@ -2,7 +2,9 @@ import { agreed, unique } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { isCaught, isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
+import { mayBeCaught } from '../../core/frameworks/certainty';
+import { framesBelowUser, isInFailedCell } from '../../core/frameworks/last-run';
+import { isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
 import {
   accountOf,
   bindInside,
@@ -12,7 +14,7 @@ import {
 import { failedSends, type Send, sendsOf } from '../../core/frameworks/shipping';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { isReached, routesTo } from '../../core/python/context';
+import { isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -86,7 +88,7 @@ export const unserializableCapture: Pitfall<Facts> = {
 
   check({ program, environment }) {
     const sends = raySends(program).filter(
-      ({ call }) => isReached(program, call) && !routesTo(program, call).flat().some(isCaught)
+      ({ call }) => isReached(program, call) && !mayBeCaught(program, call)
     );
     if (
       sends.length === 0 ||
@@ -171,8 +173,7 @@ function argumentFacts(program: Program, value: Node): Facts {
 /** Whether Ray or Horovod was pickling, and not the user's own code or another library. */
 function isUnderSender(incident: Incident): boolean {
   const { frames } = incident.message;
-  const own = frames.filter(isUserFrame).at(-1);
-  const below = frames.slice(own ? frames.lastIndexOf(own) + 1 : 0);
+  const below = framesBelowUser(incident.message);
   const isDataset = said(incident, /Tensor of dtype/) !== undefined;
   return (
     passesThrough(frames, /\bray\/cloudpickle\//) ||
@@ -183,8 +184,8 @@ function isUnderSender(incident: Incident): boolean {
 
 /** Where no library's frame tells who was pickling: whether the failed cell leaves that to Ray. */
 function isLeftToRay(incident: Incident, sends: readonly Send[], hasCulprit: boolean): boolean {
-  const { program, message, failedCell } = incident;
-  const isInCell = ({ cell }: Node): boolean => cell.id === failedCell?.id;
+  const { program, message } = incident;
+  const isInCell = (call: Node): boolean => isInFailedCell(incident, call);
   const handed = [...sends.map(({ call }) => call), ...rayCalls(program, 'put')].filter(isInCell);
   return (
     message.exception !== undefined &&

@@ -1,6 +1,6 @@
+import { failedCalls } from '../../core/frameworks/last-run';
 import { rayCalls, type RaySend, raySends } from '../../core/frameworks/ray';
 import type { Pitfall } from '../../core/pitfall';
-import { callsRunBy } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { calleeName } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
@@ -15,9 +15,9 @@ export const waitingForResources: Pitfall = {
     'Ray queues a request that no machine can meet, in case one joins the cluster. It may take a minute to say so, or say nothing.',
   remedies: [],
 
-  whenSilent({ program, environment, failedCell }) {
-    const root = program.parsedCells.find(cell => cell.root.cell.id === failedCell?.id)?.root;
-    const calls = root ? callsRunBy(program, root) : [];
+  whenSilent(incident) {
+    const { program, environment } = incident;
+    const calls = failedCalls(incident);
     const awaited = rayCalls(program, 'get|wait')
       .filter(call => calls.includes(call))
       .flatMap(call => ingredientsOf(program, call));

@@ -3,6 +3,7 @@
 import { wrap } from '../../core/edits/edit';
 import { provideFunction, tensorflowInHelper } from '../../core/edits/statements';
 import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
+import { attributeStores } from '../../core/frameworks/source';
 import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';
 import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
@@ -16,9 +17,7 @@ export interface ShardFacts extends Diagnosis {
 export function shardFacts(incident: Incident, cause: string, steps: string[]): ShardFacts {
   const { program } = incident;
   const all = likeliest(incident, trainingDatasets(program));
-  const hasPolicy = program.stores.some(
-    store => store.child('left')?.child('attribute')?.text === 'auto_shard_policy'
-  );
+  const hasPolicy = attributeStores(program, 'auto_shard_policy').length > 0;
   const datasets = all.filter(
     node => !hasPolicy || stepsOf(program, node, /^with_options$/).length === 0
   );

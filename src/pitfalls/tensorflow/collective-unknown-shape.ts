@@ -6,10 +6,10 @@ import {
   tensorflowInHelper
 } from '../../core/edits/statements';
 import { failedModelCall } from '../../core/frameworks/keras';
-import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { callsBehind } from '../../core/frameworks/source';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsOf } from '../../core/python/imports';
 import { argument, calleeName, type Node } from '../../core/python/syntax';
-import { ingredientsOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 
 // `grappler/optimizers/scoped_allocator_optimizer.cc`. The status before it is `Internal:` in earlier
@@ -37,9 +37,7 @@ export const collectiveUnknownShape: Pitfall<Facts> = {
     'Switching off `scoped_allocator_optimization`: the strategy switches it on again.',
     '`set_shape`, `tf.reshape`, or making sparse gradients dense, which itself causes the message.'
   ],
-  links: [
-    { title: 'TensorFlowTTS#373', url: 'https://github.com/TensorSpeech/TensorFlowTTS/issues/373' }
-  ],
+  links: [report('TensorSpeech/TensorFlowTTS', 373)],
   anchors: ['Complete shape not known for'],
 
   diagnose(incident) {
@@ -52,9 +50,7 @@ export const collectiveUnknownShape: Pitfall<Facts> = {
       .filter(call => calleeName(call) === 'apply_gradients')
       .flatMap(call => argument(call, 'grads_and_vars', 0) ?? []);
     const hasShapes = (node: Node): boolean =>
-      ingredientsOf(program, node).some(
-        part => part.is('call') && calleeName(part) === 'ensure_shape'
-      );
+      callsBehind(program, node, /^ensure_shape$/).length > 0;
     const isOptimiserOff = callsOf(program, /\.optimizer\.set_experimental_options$/).some(call =>
       /disable_meta_optimizer['"]\s*:\s*True/.test(call.text)
     );

@@ -4,8 +4,8 @@ import type { Span } from '../../core/cell';
 import { type Edit, insertAt, UnsafeEdit } from '../../core/edits/edit';
 import { setArgument, setValue } from '../../core/edits/expressions';
 import { insertBefore } from '../../core/edits/statements';
-import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
+import { attributeStores } from '../../core/frameworks/source';
+import { callsOf, refersTo } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { assignedValue } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
@@ -16,7 +16,7 @@ import {
   type Node,
   receiverOf
 } from '../../core/python/syntax';
-import { constantOf, ingredientsOf, lengthOf, numberOf } from '../../core/python/values';
+import { constantOf, ingredientsOf, lengthOf, makersOf, numberOf } from '../../core/python/values';
 
 export interface Switch {
   at: Span;
@@ -35,6 +35,8 @@ type Setting = Pick<Switch, 'at' | 'isOn' | 'turnOff'>;
 
 const KEY = 'daisy_chain_variables';
 const OFF = `${KEY}=False`;
+
+const FLAGS = /(?:^|\.)FLAGS$/;
 
 export function switchesOf(program: Program): Switch[] {
   const t2t = (name: string): Node[] =>
@@ -106,17 +108,13 @@ function byValue(program: Program, value: Node): Setting {
 /** The last setting of the hparams before `use` decides; without one, the named set does. */
 function byHparams(program: Program, hparams: Node, use: Node): Setting {
   const isSame = (node?: Node): boolean => node?.text === hparams.text;
-  const made = flowOf(program)
-    .originsOf(hparams)
-    .filter(origin => origin.is('call'));
+  const made = makersOf(program, hparams);
   const settings = [
     ...made.flatMap(call => ingredientsOf(program, call).flatMap(inText)),
-    ...program.stores.flatMap(store => {
-      const [target, value] = [store.child('left'), assignedValue(store)];
-      return value && target?.child('attribute')?.text === KEY && isSame(target.child('object'))
-        ? [byValue(program, value)]
-        : [];
-    }),
+    ...attributeStores(program, KEY)
+      .filter(store => isSame(store.child('left')?.child('object')))
+      .flatMap(store => assignedValue(store) ?? [])
+      .map(value => byValue(program, value)),
     ...program.calls
       .filter(call => isSame(receiverOf(call)))
       .flatMap(call => {
@@ -145,13 +143,8 @@ function byHparams(program: Program, hparams: Node, use: Node): Setting {
 }
 
 function flagValue(program: Program, name: string): Node | undefined {
-  const isFlags = (node?: Node): boolean => refersTo(program, node, /(?:^|\.)FLAGS$/);
-  const store = program.stores
-    .filter(
-      each =>
-        each.child('left')?.child('attribute')?.text === name &&
-        isFlags(each.child('left')?.child('object'))
-    )
+  const store = attributeStores(program, name)
+    .filter(each => refersTo(program, each.child('left')?.child('object'), FLAGS))
     .at(-1);
   return store && assignedValue(store);
 }
@@ -159,10 +152,10 @@ function flagValue(program: Program, name: string): Node | undefined {
 function byFlags(program: Program, main: Node): Setting {
   const value = flagValue(program, 'hparams');
   if (!value) {
-    const module = isCallOf(program, main, /main$/) ? receiverOf(main)?.text : undefined;
+    const module = receiverOf(main)?.text;
     const flags = program.stores
       .map(store => store.child('left')?.child('object'))
-      .find(node => refersTo(program, node, /(?:^|\.)FLAGS$/));
+      .find(node => refersTo(program, node, FLAGS));
     const name = flags?.text ?? (module && `${module}.FLAGS`);
     return {
       at: main,

@@ -1,6 +1,7 @@
 import { unique } from '../../core/collections';
 import { passesThrough } from '../../core/failure/failure';
-import type { Diagnosis, Incident, Pitfall } from '../../core/pitfall';
+import { messagesOf } from '../../core/frameworks/last-run';
+import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { calleeName } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 import { type Switch, switchesOf } from './daisy-chain-while-loop.switches';
@@ -27,10 +28,7 @@ export const daisyChainWhileLoop: Pitfall<Facts> = {
   doesNotHelp: [
     'Setting it in the hparams while calling `trainer_lib.create_run_config` yourself: that function never sees them, and defaults to True.'
   ],
-  links: [
-    { title: 'tensor2tensor#823', url: 'https://github.com/tensorflow/tensor2tensor/issues/823' },
-    { title: 'tensor2tensor#1072', url: 'https://github.com/tensorflow/tensor2tensor/issues/1072' }
-  ],
+  links: [report('tensorflow/tensor2tensor', 823), report('tensorflow/tensor2tensor', 1072)],
   anchors: ['different while', ' while context: '],
 
   diagnose(incident) {
@@ -95,10 +93,11 @@ export const daisyChainWhileLoop: Pitfall<Facts> = {
 };
 
 /** The towers that the message, and the INFO lines about the two loops, name. */
-function towersIn({ message, failure }: Incident): string[] {
-  const contexts = failure
-    .flatMap(report => report.messages)
-    .filter(each => each !== message && each.text.includes(' while context: '));
+function towersIn(incident: Incident): string[] {
+  const { message } = incident;
+  const contexts = messagesOf(incident).filter(
+    each => each !== message && each.text.includes(' while context: ')
+  );
   const text = [MESSAGE.exec(message.text)?.[0], ...contexts.map(each => each.text)].join('\n');
   return [...text.matchAll(TOWER)].map(match => match[1] ?? '');
 }

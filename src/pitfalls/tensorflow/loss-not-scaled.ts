@@ -2,6 +2,7 @@ import { reachable } from '../../core/collections';
 import { provideModule } from '../../core/edits/statements';
 import { dividedLoss, isMean, isShared, termsOf } from '../../core/frameworks/losses';
 import {
+  gradientCallsOf,
   isInScopedModel,
   optimizerSteps,
   replicaCalls,
@@ -11,13 +12,7 @@ import { isReplicaCount, kindOf, replicasOf, strategiesOf } from '../../core/fra
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
-import {
-  argument,
-  calleeName,
-  functionAround,
-  type Node,
-  outermostStatement
-} from '../../core/python/syntax';
+import { argument, functionAround, type Node, outermostStatement } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 
@@ -47,10 +42,7 @@ export const lossNotScaled: Pitfall<Facts> = {
     return optimizerSteps(program)
       .filter(step => onReplicas.includes(step))
       .flatMap(step => {
-        const parts = ingredientsOf(program, step);
-        const [gradient, ...others] = parts.filter(
-          part => part.is('call') && calleeName(part) === 'gradient'
-        );
+        const [gradient, ...others] = gradientCallsOf(program, step);
         const loss = gradient && argument(gradient, 'target', 0);
         const terms = loss ? termsOf(program, loss) : [];
         const mean = terms.find(isMean);

@@ -5,6 +5,7 @@ import { freshName, insertBefore } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { distributedModels, type Part } from '../../core/frameworks/scopes';
+import { loopsAround } from '../../core/frameworks/source';
 import {
   kindOf,
   multiWorkerStrategies,
@@ -12,7 +13,6 @@ import {
   strategiesOf
 } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
-import { blocksAround } from '../../core/python/context';
 import { scopeOf } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
 import { argumentsOf, type Node, receiverOf, wordsOf } from '../../core/python/syntax';
@@ -145,7 +145,7 @@ function factsOf(strays: Part[], makers: Node[]): Facts {
 }
 
 function loopAround(call: Node): Node | undefined {
-  return blocksAround(call, 'for_statement', 'while_statement').at(-1);
+  return loopsAround(call).at(-1);
 }
 
 /** Whether a strategy is made only in place of an earlier one, as in an `else` or an `except`. */

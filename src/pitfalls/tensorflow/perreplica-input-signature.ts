@@ -1,7 +1,8 @@
 import { removeArgument, setArgument } from '../../core/edits/expressions';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { loopOf, perReplicaOf } from '../../core/frameworks/per-replica';
+import { perReplicaOf } from '../../core/frameworks/per-replica';
+import { loopOf } from '../../core/frameworks/source';
 import { replicaCalls, tracerOf } from '../../core/frameworks/steps';
 import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';

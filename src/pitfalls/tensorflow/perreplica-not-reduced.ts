@@ -4,6 +4,7 @@ import { said } from '../../core/failure/wording';
 import { LOSS_OBJECT } from '../../core/frameworks/keras';
 import { termsOf } from '../../core/frameworks/losses';
 import { type PerReplica, perReplicaOf } from '../../core/frameworks/per-replica';
+import { returnedBy } from '../../core/frameworks/source';
 import { replicaCalls, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
 import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
 import { suspects } from '../../core/incident';
@@ -104,9 +105,7 @@ function join(name: 'sum' | 'mean' | 'gather', title: string, cost: string): Rem
         value &&
         !value.isBatch &&
         stepsRunBy(program, value.source).some(step =>
-          step
-            .find('return_statement')
-            .flatMap(({ children }) => children)
+          returnedBy(step)
             .flatMap(result => termsOf(program, result))
             .some(
               term =>

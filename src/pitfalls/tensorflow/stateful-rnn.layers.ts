@@ -4,9 +4,9 @@ import { overlaps } from '../../core/cell';
 import { agreed } from '../../core/collections';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import { failedModelCall } from '../../core/frameworks/keras';
+import { isForeign } from '../../core/frameworks/source';
 import { scopesAround, sharesScope } from '../../core/frameworks/strategies';
 import type { Incident } from '../../core/pitfall';
-import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
@@ -40,7 +40,7 @@ function isRecurrent(program: Program, call: Node): boolean {
     isCallOf(program, call, RECURRENT) ||
     (argument(call, 'stateful') !== undefined &&
       /LSTM|GRU|RNN|layer/i.test(calleeName(call)) &&
-      flowOf(program).targetsOf(call).length === 0)
+      isForeign(program, call))
   );
 }
 

@@ -6,10 +6,12 @@ import {
   kerasGeneration,
   statefulLayers
 } from '../../core/frameworks/keras';
-import { numberOf } from '../../core/python/values';
+import { messagesOf } from '../../core/frameworks/last-run';
+import { attributeStores } from '../../core/frameworks/source';
 import { isInScope, kindOf } from '../../core/frameworks/strategies';
-import { beforeRunning, type Incident, type Pitfall } from '../../core/pitfall';
+import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';
+import { numberOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 import { type Facts, oneDevice, perReplicaBatch, stateless } from './stateful-rnn.fixes';
 import { readStatefulModel, type StatefulModel } from './stateful-rnn.model';
@@ -48,10 +50,7 @@ export const statefulRnn: Pitfall<Facts> = {
     'On Keras 2, `OneDeviceStrategy` or a `MirroredStrategy` with one device: any strategy is refused.',
     'Horovod, for one long series. It helps only with several independent series, whole ones on each rank.'
   ],
-  links: [
-    { title: 'analytics-zoo#520', url: 'https://github.com/intel/analytics-zoo/issues/520' },
-    { title: 'tensorflow#39098', url: 'https://github.com/tensorflow/tensorflow/issues/39098' }
-  ],
+  links: [report('intel/analytics-zoo', 520), report('tensorflow/tensorflow', 39098)],
   anchors: [
     'stateful=True',
     'If an RNN is stateful',
@@ -116,9 +115,7 @@ function refusedByKeras2(incident: Incident): Facts {
   const { layer, strategy = 'a strategy that its caller opens' } = namesIn(model, incident);
   const isDecidedElsewhere =
     recurrent.some(each => argument(each, 'stateful')) ||
-    incident.program.stores.some(
-      store => store.child('left')?.child('attribute')?.text === 'stateful'
-    );
+    attributeStores(incident.program, 'stateful').length > 0;
   return {
     model,
     cause: `${layer} is made with \`stateful=True\` under ${strategy}, which Keras 2 refuses.`,
@@ -174,15 +171,15 @@ function namesIn(
   };
 }
 
-function isSplitInLog({ program, failure }: Incident, state: number, input: number): boolean {
-  const starts = failure
-    .flatMap(report => report.messages)
-    .filter(({ text }) => STRATEGY_STARTED.some(words => text.includes(words)));
+function isSplitInLog(incident: Incident, state: number, input: number): boolean {
+  const starts = messagesOf(incident).filter(({ text }) =>
+    STRATEGY_STARTED.some(words => text.includes(words))
+  );
   const isSeveral = starts.some(
     ({ text }) =>
       text.includes('MultiWorker') || text.split('/device:').length - 1 === state / input
   );
-  return program.cells.length === 0 && isSeveral && state % input === 0;
+  return incident.program.cells.length === 0 && isSeveral && state % input === 0;
 }
 
 function whyNotSplit({ batch, replicas, isSplittable }: StatefulModel): string[] {

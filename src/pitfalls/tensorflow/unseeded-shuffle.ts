@@ -3,6 +3,7 @@ import { setArgument } from '../../core/edits/expressions';
 import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
 import { dependsOnRank } from '../../core/frameworks/horovod';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { attributeStores } from '../../core/frameworks/source';
 import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { methodCalls } from '../../core/python/imports';
@@ -54,8 +55,8 @@ function shardedByHand(program: Program): Node[] {
 /** Data from files is sharded by file, before any shuffle, unless a policy says otherwise. */
 function shardedByStrategy(program: Program): Node[] {
   const makers = multiWorkerStrategies(program);
-  const policies = program.stores.filter(store =>
-    /auto_shard/.test(store.child('left')?.text ?? '')
+  const policies = ['auto_shard', 'auto_shard_policy'].flatMap(name =>
+    attributeStores(program, name)
   );
   if (
     makers.length === 0 ||

@@ -1,7 +1,9 @@
 import { unique } from '../../core/collections';
 import { passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
 import { cudaStartsBefore, cudaSuspectsBefore, startsCuda } from '../../core/frameworks/torch-cuda';
+import { failedLaunches, showsLauncher } from '../../core/frameworks/torch-failures';
 import { kernelRoutes, type Launch, launchesOf } from '../../core/frameworks/torch-launchers';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { callsIn } from '../../core/python/context';
@@ -11,7 +13,6 @@ import { calleeName, functionAround, type Node, receiverOf } from '../../core/py
 import { lengthOf, makersOf, numberOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
 import { moveIntoRanks } from './cuda-before-fork.fixes';
-import { failedLaunches, isCertain, showsLauncher } from './evidence';
 
 const BY_LAUNCHER = [
   // accelerate's `launchers.py`, in the order of its history.
@@ -93,9 +94,7 @@ export const cudaBeforeFork: Pitfall<Facts> = {
         ({ call }) => environment.gpus?.length !== 0 && kernelRoutes(program, call).length > 0
       )
       .flatMap(launch => {
-        const starts = cudaStartsBefore(program, launch.call).filter(route =>
-          isCertain(program, route)
-        );
+        const starts = cudaStartsBefore(program, launch.call).filter(isCertain);
         // Tutorials show the slow way first, and then tell their reader to restart.
         const isLasting =
           starts.length > 0 && !isRestarted(program, starts.at(-1)?.[0], launch.call);

@@ -2,6 +2,8 @@ import { agreed } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { said } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
+import { isUnrun } from '../../core/frameworks/last-run';
 import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
 import { devicesOf } from '../../core/frameworks/torch-cuda';
 import { onTrail } from '../../core/incident';
@@ -12,7 +14,6 @@ import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { argument, hasSplat, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { numberOf } from '../../core/python/values';
-import { isCertain, isUnrun } from './evidence';
 
 // `DataParallel.forward`, from PyTorch 1.1.
 const MESSAGE =
@@ -56,12 +57,7 @@ export const dataParallelWrongDevice: Pitfall<Facts> = {
       const [move, other] = movesOf(program, wrapper);
       const [device, found] = [firstDevice(program, wrapper), move && targetOf(program, move)];
       const isWrong =
-        move &&
-        !other &&
-        device &&
-        found &&
-        device !== found &&
-        isCertain(program, [wrapper, move]);
+        move && !other && device && found && device !== found && isCertain([wrapper, move]);
       return isWrong ? [factsOf(wrapper, device, found)] : [];
     }),
 

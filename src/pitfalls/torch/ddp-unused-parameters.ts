@@ -1,9 +1,9 @@
 import { isDefined } from '../../core/collections';
 import { said } from '../../core/failure/wording';
+import { failedCommands, needsRestart } from '../../core/frameworks/torch-failures';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { type Switch, switchesOf } from './ddp-unused-parameters.switches';
-import { failedCommands, needsRestart } from './evidence';
 
 // `Reducer::ensure_prior_reduction_finished` in `c10d/reducer.cpp`.
 const MESSAGE = /Expected to have finished reduction in the prior iteration/;

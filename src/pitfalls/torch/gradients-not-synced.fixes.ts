@@ -3,8 +3,9 @@
 import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
+import { loopsAround } from '../../core/frameworks/source';
 import { DATA_PARALLEL, modelCalledBy, modelOrigins } from '../../core/frameworks/torch';
-import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
+import { callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -35,10 +36,8 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
   const [first] = forwards;
   const model = first && modelCalledBy(first);
   const places = first ? routesTo(program, first).flatMap(route => route.slice(0, 1)) : [];
-  const place = places
-    .filter(each => blocksAround(each, 'for_statement', 'while_statement').length > 0)
-    .at(-1);
-  const loop = place && blocksAround(place, 'for_statement', 'while_statement').at(-1);
+  const place = places.filter(each => loopsAround(each).length > 0).at(-1);
+  const loop = place && loopsAround(place).at(-1);
   if (!model || !place || !loop) {
     throw new UnsafeEdit('the model is not trained in a loop');
   }

@@ -1,6 +1,7 @@
 /** The ways in which code without a call of DDP can still be right. */
 
 import { reachable } from '../../core/collections';
+import { isForeign, passedFor } from '../../core/frameworks/source';
 import {
   COLLECTIVES,
   DATA_PARALLEL,
@@ -18,13 +19,11 @@ import { literalOf } from '../../core/python/literals';
 import type { Binding } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
 import {
-  argument,
   argumentsOf,
   calleeName,
   decoratorsOf,
   functionAround,
   type Node,
-  parametersOf,
   receiverOf,
   valuesOf
 } from '../../core/python/syntax';
@@ -78,7 +77,7 @@ function sendsMetric(program: Program, call: Node): boolean {
     const isMade = isCallOf(program, node, /^torch\.(?:tensor|as_tensor|\w*Tensor)$/);
     const copied = isCopy ? receiverOf(node) : isMade ? valuesOf(node)[0] : undefined;
     const passed = node.is('identifier')
-      ? program.bindingsOf(node).flatMap(each => passedFor(program, each))
+      ? program.bindingsOf(node).flatMap(each => writtenValues(program, each))
       : [];
     return copied ? [copied] : passed;
   });
@@ -89,16 +88,14 @@ function sendsMetric(program: Program, call: Node): boolean {
 }
 
 /** A name's value as it is written, without following that any further. */
-function passedFor(program: Program, { kind, name, scope, value }: Binding): Node[] {
+function writtenValues(program: Program, { kind, name, scope, value }: Binding): Node[] {
   if (kind !== 'parameter' || !scope) {
     return value ? [value] : [];
   }
-  const position = parametersOf(scope)
-    .filter(each => each !== 'self')
-    .indexOf(name);
+
   return flowOf(program)
     .callersOf(scope)
-    .flatMap(call => argument(call, name, position) ?? []);
+    .flatMap(call => passedFor(scope, name, call) ?? []);
 }
 
 /** Whether every way to a node leads through `no_grad`. A helper may serve training too. */
@@ -150,10 +147,9 @@ export function sharesData(program: Program, node: Node): boolean {
 
 /** Whether a model is passed to code that the source does not show. */
 export function isHandedOut(program: Program, isModel: (node: Node) => boolean): boolean {
-  const flow = flowOf(program);
   return program.calls.some(
     call =>
-      flow.targetsOf(call).length === 0 &&
+      isForeign(program, call) &&
       !isCallOf(program, call, HARMLESS) &&
       !ONLY_READS.test(calleeName(call)) &&
       valuesOf(call).some(isModel)

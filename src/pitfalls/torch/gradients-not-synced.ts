@@ -1,5 +1,6 @@
 import { unique } from '../../core/collections';
 import { replace } from '../../core/edits/expressions';
+import { isForeign } from '../../core/frameworks/source';
 import {
   DDP,
   groupInits,
@@ -8,8 +9,8 @@ import {
   partsOfLosses,
   usesRankManager
 } from '../../core/frameworks/torch';
+import { isOneProcess } from '../../core/frameworks/torch-ranks';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
@@ -21,7 +22,6 @@ import {
   valuesOf
 } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
-import { isOneProcess } from './evidence';
 import { nameOfWrapper, wrappingEdits } from './gradients-not-synced.fixes';
 import {
   isFreshModel,
@@ -115,7 +115,7 @@ function bypassed(program: Program, calls: Node[]): Facts[] {
     };
     const isUsed =
       program.calls.some(call => isIt(modelCalledBy(call)) && !isWithoutGradients(program, call)) ||
-      calls.some(call => flowOf(program).targetsOf(call).length === 0 && valuesOf(call).some(isIt));
+      calls.some(call => isForeign(program, call) && valuesOf(call).some(isIt));
     const forwards = calls.filter(
       call =>
         isInside(modelCalledBy(call)) ||

@@ -4,14 +4,23 @@ import { replace } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
+import { isUnconditional } from '../../core/frameworks/certainty';
+import { isEdited } from '../../core/frameworks/last-run';
 import {
   COUNT_OPTION,
   optionOf,
   setOption,
-  spansMachines
+  spansMachines,
+  startsRanks
 } from '../../core/frameworks/launch-commands';
 import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import {
+  failedCommands,
+  failedLaunches,
+  showsLauncher
+} from '../../core/frameworks/torch-failures';
 import type { Launch } from '../../core/frameworks/torch-launchers';
+import { hidesGpus, setDeviceCalls, startersOf } from '../../core/frameworks/torch-ranks';
 import { failingCode } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
@@ -21,8 +30,6 @@ import { readCellMagic } from '../../core/python/magics';
 import type { Program } from '../../core/python/program';
 import { type Node, valuesOf } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
-import { failedCommands, failedLaunches, isCertain, showsLauncher } from './evidence';
-import { hidesGpus, setDeviceCalls, startersOf } from './rank-devices';
 
 // `c10/cuda/CUDAException.cpp`, and THC before 2020; from reports. Ranks often garble what precedes it.
 const MESSAGE = /invalid device ordinal/;
@@ -62,8 +69,7 @@ export const invalidDeviceOrdinal: Pitfall = {
     const follows = /^(?:gpu|auto)$|device_count/.test(first?.text ?? '');
     return {
       ...factsOf(first?.at, Number(first?.text) || undefined, gpus),
-      isMended:
-        follows && program.cells.some(({ ranSource, source }) => (ranSource ?? source) !== source)
+      isMended: follows && program.cells.some(isEdited)
     };
   },
 
@@ -80,7 +86,7 @@ export const invalidDeviceOrdinal: Pitfall = {
       );
     };
     return setDeviceCalls(program)
-      .filter(call => isByRank(call) && isCertain(program, [call]))
+      .filter(call => isByRank(call) && isUnconditional(call))
       .flatMap(call => startersOf(program, call))
       .filter(
         ({ at, count = 0 }) =>
@@ -107,7 +113,7 @@ export const invalidDeviceOrdinal: Pitfall = {
 /** What sets the number of ranks in the failed cell, and how to make it follow the GPUs. */
 function countsOf(incident: Incident): { at: Span; text?: string; follow(): Edit[] }[] {
   const { program, environment } = incident;
-  const commands = failedCommands(incident).filter(({ launcher }) => launcher !== 'python');
+  const commands = failedCommands(incident).filter(startsRanks);
   const launches = failedLaunches(incident).filter(
     ({ kind }) => kind === 'bare' || kind === 'accelerate'
   );

@@ -7,15 +7,16 @@ import {
   type Command,
   optionOf,
   PORT_OPTION,
-  setOption
+  setOption,
+  startsRanks
 } from '../../core/frameworks/launch-commands';
 import { distributedCalls, groupInits, groupSettings } from '../../core/frameworks/torch';
+import { failedCommands, failedLaunches } from '../../core/frameworks/torch-failures';
 import { settingsOf } from '../../core/frameworks/torch-variables';
 import type { Incident } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, callTaking, type Node } from '../../core/python/syntax';
 import { constantOf, ingredientsOf } from '../../core/python/values';
-import { failedCommands, failedLaunches } from './evidence';
 
 export const DEFAULT_PORT = 29500;
 
@@ -32,7 +33,7 @@ export interface Setting {
 /** A launcher's own option beats the variable. */
 export function portSettings(incident: Incident): Setting[] {
   const { program } = incident;
-  const commands = failedCommands(incident).filter(({ launcher }) => launcher !== 'python');
+  const commands = failedCommands(incident).filter(startsRanks);
   const launches = failedLaunches(incident).filter(({ kind }) => kind === 'accelerate');
   const inCode = [
     ...settingsOf(program, 'MASTER_PORT'),

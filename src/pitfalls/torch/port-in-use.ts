@@ -3,9 +3,9 @@ import { passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
 import { spansMachines } from '../../core/frameworks/launch-commands';
 import { groupInits } from '../../core/frameworks/torch';
+import { failedCommands } from '../../core/frameworks/torch-failures';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { failedCommands } from './evidence';
 import { DEFAULT_PORT, portSettings, type Setting } from './port-in-use.settings';
 
 // `c10d/socket.cpp`, from PyTorch 1.11. The first is a warning for each address, the second the error.

@@ -1,7 +1,10 @@
 import { hoist } from '../../core/edits/moves';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
+import { isCertain, isUnderMainGuard } from '../../core/frameworks/certainty';
+import { platformOf } from '../../core/frameworks/last-run';
 import { commandsRunning } from '../../core/frameworks/launch-commands';
+import { callsBefore, isForeign, mentions } from '../../core/frameworks/source';
 import {
   COLLECTIVES,
   DDP,
@@ -20,7 +23,6 @@ import {
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround } from '../../core/python/context';
-import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import { siblingsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
@@ -32,7 +34,6 @@ import {
   outermostStatement
 } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
-import { callsBefore, isCertain, isUnderMainGuard, platformOf } from './evidence';
 
 // `_get_default_group` in `distributed_c10d.py`; the second wording is the assertion before 1.8.
 const MESSAGE = /Default process group (?:has not been|is not) initialized/;
@@ -80,7 +81,7 @@ export const processGroupMissing: Pitfall<Facts> = {
   check: ({ program }) =>
     usesOf(program)
       .flatMap(use => processRoutes(program, use))
-      .filter(route => isCertain(program, route) && startsProcess(program, route))
+      .filter(route => isCertain(route) && startsProcess(program, route))
       .filter(route => !hasGroup(program, route) && !mayHaveGroup(program, route))
       .slice(0, 1)
       .map(route => factsOf(program, route, route.at(-1))),
@@ -192,21 +193,20 @@ function hasGroup(program: Program, route: Node[]): boolean {
 
 /** Whether code that the source does not show, or whose caller it does not, may have made one. */
 function mayHaveGroup(program: Program, route: Node[]): boolean {
-  const flow = flowOf(program);
-  const isForeign = (call: Node): boolean =>
+  const mayInit = (call: Node): boolean =>
     MAY_INIT.test(call.child('function')?.text ?? '') &&
-    flow.targetsOf(call).length === 0 &&
+    isForeign(program, call) &&
     !isCallOf(program, call, /^os\.|^torch\.(?:nn|utils|cuda)\./);
   const isInherited = route[0] !== undefined && functionAround(route[0]) !== undefined;
   return (
     usesRankManager(program) ||
-    program.parsedCells.some(({ root }) => /^%run /m.test(root.text)) ||
+    mentions(program, /^%run /m) ||
     groupInits(program).some(
       init =>
         processRoutes(program, init).length === 0 ||
         (isInherited && topLevelRoutes(program, init).length > 0)
     ) ||
-    callsBefore(program, route).some(isForeign)
+    callsBefore(program, route).some(mayInit)
   );
 }
 

@@ -1,6 +1,7 @@
 import { guard, insertBefore, nest } from '../../core/edits/statements';
 import { said, squeezed } from '../../core/failure/wording';
-import { isCaught } from '../../core/frameworks/ray';
+import { isCaught, isCertain } from '../../core/frameworks/certainty';
+import { callsBefore } from '../../core/frameworks/source';
 import {
   distributedCalls,
   groupInits,
@@ -8,6 +9,7 @@ import {
   provideDistributed,
   usesRankManager
 } from '../../core/frameworks/torch';
+import { failedLaunches, hasStaleStore } from '../../core/frameworks/torch-failures';
 import {
   kernelRoutes,
   launchesAround,
@@ -21,7 +23,6 @@ import type { Program } from '../../core/python/program';
 import { repeatedStarts } from '../../core/python/sequence';
 import { calleeName, type Node } from '../../core/python/syntax';
 import { numberOf, stringOf } from '../../core/python/values';
-import { callsBefore, failedLaunches, hasStaleStore, isCertain } from './evidence';
 
 // `init_process_group` in `distributed_c10d.py`: a ValueError, and in older versions a RuntimeError.
 const MESSAGE = /trying to initialize the default process group twice/;
@@ -72,8 +73,7 @@ export const processGroupTwice: Pitfall<Facts> = {
   check({ program, isAskedFor }) {
     const inits = groupInits(program);
     const ends = distributedCalls(program, 'destroy_process_group');
-    const certain = (init: Node): Node[][] =>
-      topLevelRoutes(program, init).filter(route => isCertain(program, route));
+    const certain = (init: Node): Node[][] => topLevelRoutes(program, init).filter(isCertain);
     const isSecond = (route: Node[]): boolean => {
       const before = callsBefore(program, route);
       return before.some(call => inits.includes(call) && certain(call).length > 0);

@@ -3,8 +3,10 @@ import { insertBefore, provideModule } from '../../core/edits/statements';
 import { variableOf } from '../../core/environment/variables';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { addWords } from '../../core/frameworks/launch-commands';
+import { isCertain } from '../../core/frameworks/certainty';
+import { addWords, startsRanks } from '../../core/frameworks/launch-commands';
 import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { failedCommands } from '../../core/frameworks/torch-failures';
 import { kernelRoutes, launchesOf, rankRoutes } from '../../core/frameworks/torch-launchers';
 import {
   lookUpsOf,
@@ -18,7 +20,6 @@ import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node } from '../../core/python/syntax';
 import { ingredientsOf, numberOf } from '../../core/python/values';
-import { failedCommands, isCertain } from './evidence';
 
 // `_env_rendezvous_handler` in `distributed/rendezvous.py`.
 const MESSAGE = /env:\/\/ rendezvous: environment variable (\w+) expected, but not set/;
@@ -55,7 +56,7 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
     const [traced] = suspects(incident, readers);
     const [reader = traced] = likeliest(incident, readers);
     const commands = failedCommands(incident);
-    const isLaunched = commands.length > 0 && commands.every(each => each.launcher !== 'python');
+    const isLaunched = commands.length > 0 && commands.every(startsRanks);
     const comesFirst = (setting: Node): boolean =>
       !reader ||
       (program.inSameModule(setting, reader) &&
@@ -76,7 +77,7 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
       const missing = variablesFor(program, init).find(
         name => settingsOf(program, name).length === 0 && !variableOf(program, environment, name)
       );
-      const isRun = program.isInteractive(init) && routes.some(route => isCertain(program, route));
+      const isRun = program.isInteractive(init) && routes.some(isCertain);
       return missing && isRun ? [factsOf(missing, init)] : [];
     });
   },

@@ -1,8 +1,9 @@
 import { reachable } from '../../core/collections';
 import { insertBefore } from '../../core/edits/statements';
+import { loopsAround } from '../../core/frameworks/source';
 import { backwardCalls, DATA_LOADER, DISTRIBUTED_SAMPLER } from '../../core/frameworks/torch';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
+import { callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -126,9 +127,7 @@ function factsOf(program: Program, loop: Node, loader: Node, samplers: Node[]): 
     return given ? flow.originsOf(given) : [made];
   });
   const sampler = origins.find(each => samplers.includes(each));
-  const [epochs] = routesTo(program, loop).flatMap(([place = loop]) =>
-    blocksAround(place, 'for_statement', 'while_statement')
-  );
+  const [epochs] = routesTo(program, loop).flatMap(([place = loop]) => loopsAround(place));
   if (!sampler || !epochs) {
     return [];
   }

@@ -4,8 +4,11 @@ import { replace, setArgument, setValue } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
+import { platformOf } from '../../core/frameworks/last-run';
 import { DATA_LOADER } from '../../core/frameworks/torch';
 import { cudaStartsBefore } from '../../core/frameworks/torch-cuda';
+import { failedLaunches, needsRestart } from '../../core/frameworks/torch-failures';
 import {
   kernelRoutes,
   launchesOf,
@@ -19,7 +22,6 @@ import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, callTaking, definedName, type Node } from '../../core/python/syntax';
 import { listOf, quoted } from '../../core/text';
-import { failedLaunches, isCertain, platformOf, needsRestart } from './evidence';
 import {
   failedSpawns,
   type Spawn,
@@ -95,9 +97,7 @@ export const spawnNotebookFunction: Pitfall<Facts> = {
         ...spawningLoaders(program, environment.platform, false)
       ]
         .filter(
-          ({ call, needed }) =>
-            needed.length > 0 &&
-            kernelRoutes(program, call).some(route => isCertain(program, route))
+          ({ call, needed }) => needed.length > 0 && kernelRoutes(program, call).some(isCertain)
         )
         // The `multiprocess` package sends definitions by value.
         .filter(() => !usesModule(program, /^multiprocess(?:\.|$)/))

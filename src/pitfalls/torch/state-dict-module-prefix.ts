@@ -1,13 +1,13 @@
 import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { provideModule } from '../../core/edits/statements';
 import { said, saidAnywhere, squeezed } from '../../core/failure/wording';
+import { needsRestart } from '../../core/frameworks/torch-failures';
 import { likeliest, suspects } from '../../core/incident';
 import type { Diagnosis, Incident, Pitfall } from '../../core/pitfall';
 import { methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { escapeRegExp } from '../../core/text';
-import { needsRestart } from './evidence';
 
 // `Module.load_state_dict`. Before PyTorch 0.4 it stopped at the first key, with a KeyError.
 const MISSING = /Missing key\(s\) in state_dict: ?(.*?)(?:Unexpected key|$)/;

@@ -2,6 +2,8 @@ import type { Edit } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
+import { isCertain } from '../../core/frameworks/certainty';
+import { platformOf } from '../../core/frameworks/last-run';
 import { kernelRoutes } from '../../core/frameworks/torch-launchers';
 import {
   DDP_STRATEGY,
@@ -17,7 +19,6 @@ import type { Program } from '../../core/python/program';
 import { argument, hasSplat, type Node } from '../../core/python/syntax';
 import { makersOf, stringOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
-import { isCertain, platformOf } from './evidence';
 
 // `accelerator_connector.py` and `fabric/connector.py`; the last wording is Lightning 1.3's and 1.4's.
 const MESSAGE =
@@ -59,7 +60,7 @@ export const strategyNotInteractive: Pitfall<Facts> = {
     const isRecent =
       usesModule(program, /^lightning\b/) || isAtLeast(environment, 'lightning', '1.7');
     return trainersOf(program)
-      .filter(trainer => kernelRoutes(program, trainer).some(route => isCertain(program, route)))
+      .filter(trainer => kernelRoutes(program, trainer).some(isCertain))
       .filter(trainer => {
         const strategy = argument(trainer, 'strategy');
         const name = stringOf(program, strategy) ?? '';

@@ -2,6 +2,8 @@ import { unique } from '../../core/collections';
 import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
 import { DATA_PARALLEL, DDP, ownClassesOf, partsOfLosses } from '../../core/frameworks/torch';
+import { needsRestart } from '../../core/frameworks/torch-failures';
+import { isRankZeroTest } from '../../core/frameworks/torch-ranks';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround, isGuarded } from '../../core/python/context';
@@ -9,9 +11,8 @@ import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, isDottedName, type Node } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
-import { needsRestart } from './evidence';
 import { isWrapperMember } from './module-members';
-import { wrappersBehind, lastingWrappers } from './wrapper-attribute.wrappers';
+import { lastingWrappers, wrappersBehind } from './wrapper-attribute.wrappers';
 
 // `Module.__getattr__`. The releases of late 2020 raise a ModuleAttributeError.
 const MESSAGE = /'((?:Distributed)?DataParallel)' object has no attribute '(\w+)'/;
@@ -129,8 +130,8 @@ function isUntested(access: Node, wrappers: Node[]): boolean {
   return (
     !isGuarded(access) &&
     !access.enclosing('except_clause', 'conditional_expression', 'boolean_operator') &&
-    conditions.every(({ text }) =>
-      /^__name__|^[\w.]*rank(?:\(\))? == 0$|epoch|step|loss|best/.test(text)
+    conditions.every(
+      test => isRankZeroTest(test) || /^__name__|epoch|step|loss|best/.test(test.text)
     )
   );
 }

@@ -1,7 +1,7 @@
 /** The wrappers on which an attribute is looked up. */
 
+import { loopsAround } from '../../core/frameworks/source';
 import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
-import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { assignedValue } from '../../core/python/names';
@@ -38,7 +38,7 @@ function latestValue(program: Program, read: Node): Node | undefined {
     return undefined;
   }
   // A loop around the read also runs what stands below it.
-  const loop = blocksAround(read, 'for_statement', 'while_statement')
+  const loop = loopsAround(read)
     .filter(each => !each.contains(latest))
     .at(-1);
   const isSince = (node: Node): boolean =>

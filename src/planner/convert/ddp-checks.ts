@@ -1,6 +1,7 @@
 /** What a PyTorch loop must be like for DDP to train it as one device would. */
 
 import { reachable, unique } from '../../core/collections';
+import { isForeign, loopsAlong } from '../../core/frameworks/source';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
@@ -14,7 +15,7 @@ import {
 } from '../../core/python/syntax';
 import { constantOf, ingredientsOf } from '../../core/python/values';
 import { modelsOf } from '../model/features';
-import { loopsAround, type Training } from '../model/training';
+import type { Training } from '../model/training';
 import { refuse } from './recipe';
 
 /** The calls of the optimized model from which the loss is computed. */
@@ -42,7 +43,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
       );
     }
   );
-  const [loop] = loopsAround(route);
+  const [loop] = loopsAlong(route);
   const inLoop = loop ? callsRunBy(program, loop) : [];
   const own = unique(calls).filter(call => inLoop.includes(call));
   const repeated = own.find(
@@ -67,7 +68,7 @@ export function isSummed(program: Program, { step, routes }: Training): boolean 
   ).filter(
     node =>
       (node.is('binary_operator') && !isWeighted(node)) ||
-      (node.is('call') && flow.targetsOf(node).length === 0)
+      (node.is('call') && isForeign(program, node))
   );
   const sums = terms.filter(term => {
     const options = [term, ...flow.originsOf(term.child('function') ?? term)];
@@ -89,7 +90,7 @@ export function isSummed(program: Program, { step, routes }: Training): boolean 
 /** Ranks that decide by their own share of the loss part ways, and then wait for each other. */
 export function checkDecisions(program: Program, { step, routes }: Training): void {
   const [route = []] = routes;
-  const loops = loopsAround(route);
+  const loops = loopsAlong(route);
   const loss = flowOf(program).originsOf(receiverOf(step) ?? step, route);
   const isOwn = (value: Node): boolean =>
     ingredientsOf(program, value, route).some(part => loss.includes(part));

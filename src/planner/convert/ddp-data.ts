@@ -4,6 +4,7 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, scale } from '../../core/edits/expressions';
 import { insertBefore } from '../../core/edits/statements';
 import { makes } from '../../core/frameworks/keras';
+import { loopsAlong } from '../../core/frameworks/source';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
@@ -17,7 +18,7 @@ import {
 } from '../../core/python/syntax';
 import { constantOf, ingredientsOf } from '../../core/python/values';
 import { dataOf, loadersIn } from '../model/settings';
-import { loopsAround, type Training } from '../model/training';
+import type { Training } from '../model/training';
 import { python, refuse, type Settings } from './recipe';
 
 export const RANKS = 'torch.distributed.get_world_size()';
@@ -58,7 +59,7 @@ export function loaderEdits(program: Program, training: Training, { batch }: Set
   }
   return [
     ...(loaders.length > 0
-      ? samplerEdits(program, loader, name, loopsAround(route)[1])
+      ? samplerEdits(program, loader, name, loopsAlong(route)[1])
       : wrap(name, 'in_turns(', ')')),
     ...(size && !argument(loader, 'batch_size') ? wrap(size, 'batch_size=', '') : []),
     ...(size && batch === 'same' ? scale(size, '//', RANKS) : [])
@@ -71,7 +72,7 @@ function checkDivisible(program: Program, { routes }: Training, loader: Node, si
   }
   const flow = flowOf(program);
   const origins = size.is('identifier', 'attribute') ? flow.originsOf(size) : [];
-  const outermost = loopsAround(routes[0] ?? []).at(-1);
+  const outermost = loopsAlong(routes[0] ?? []).at(-1);
   const shaped = (outermost ? callsRunBy(program, outermost) : [])
     .filter(call => !/^(?:print|format)$/.test(calleeName(call)))
     .flatMap(call => argumentsOf(call).flatMap(each => (each.is('tuple') ? each.children : [each])))

@@ -4,16 +4,15 @@ import { withEdits } from '../../core/edits/apply';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertAfter, insertBefore } from '../../core/edits/statements';
-
+import { loopsAlong } from '../../core/frameworks/source';
 import { callsOf } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import { argument, argumentsOf, calleeName, type Node, receiverOf } from '../../core/python/syntax';
-
-import { loopsAround, type Training, trainingsOf } from '../model/training';
+import { type Training, trainingsOf } from '../model/training';
 import { scaledRateEdits } from './batch';
-import { checkDecisions, isSummed, forwardCallsOf } from './ddp-checks';
+import { checkDecisions, forwardCallsOf, isSummed } from './ddp-checks';
 import { IN_TURNS, loaderEdits, RANKS, SHARDED } from './ddp-data';
 import { firstUseOf, python, type Recipe, refuse, type Settings } from './recipe';
 
@@ -71,9 +70,7 @@ export const ddp: Recipe = {
 /** `nn.DataParallel` goes, from the kernel's copy of the model too, so that their keys agree. */
 export function dataParallelEdits(program: Program): Edit[] {
   const calls = callsOf(program, /^torch\.nn\.(?:parallel\.)?DataParallel$/);
-  const inner = program.parsedCells
-    .flatMap(cell => cell.root.find('attribute'))
-    .find(node => node.child('attribute')?.text === 'module');
+  const inner = program.find('attribute').find(node => node.child('attribute')?.text === 'module');
   if (calls.length > 0 && inner) {
     refuse('without `nn.DataParallel` the model has no `.module`', inner);
   }
@@ -142,7 +139,7 @@ function setUp(program: Program, { environment }: Settings): string[] {
 
 function forwardEdits(program: Program): Edit[] {
   const training = trainingOf(program);
-  const [loop] = loopsAround(training.routes[0] ?? []);
+  const [loop] = loopsAlong(training.routes[0] ?? []);
   if (!loop) {
     refuse('this step is in no loop over batches', training.step);
   }
@@ -172,14 +169,12 @@ function forwardEdits(program: Program): Edit[] {
 function deviceEdits(program: Program): Edit[] {
   const isDevice = (text: Node): boolean =>
     /^cuda(?::\d+)?$/.test(String(literalOf(text))) && !text.parent?.is('comparison_operator');
-  const names = program.parsedCells.flatMap(cell => cell.root.find('string')).filter(isDevice);
+  const names = program.find('string').filter(isDevice);
   const moves = program.calls.filter(
     call => calleeName(call) === 'cuda' && receiverOf(call) && argumentsOf(call).length === 0
   );
   const computed =
-    program.parsedCells
-      .flatMap(cell => cell.root.find('string'))
-      .find(text => /cuda:[{%]/.test(text.text)) ??
+    program.find('string').find(text => /cuda:[{%]/.test(text.text)) ??
     callsOf(program, /^torch\.cuda\.set_device$/)[0];
   if (computed) {
     refuse('the notebook picks one GPU, and every rank needs its own', computed);

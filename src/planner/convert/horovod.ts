@@ -6,13 +6,14 @@ import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { replace, scale, setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
 import { batchDeclarations } from '../../core/frameworks/keras';
+import { loopsAlong } from '../../core/frameworks/source';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
-import { flowOf } from '../../core/python/flow';
 import { modelsOf } from '../model/features';
 import { dataOf } from '../model/settings';
-import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
-import { loopsAround, startsOf, type Training, trainingsOf } from '../model/training';
+import { startsOf, type Training, trainingsOf } from '../model/training';
 import { scaledBatchEdits, scaledRateEdits } from './batch';
 import { gradientsOf } from './loss';
 import { ownFilesEdits, seededShuffleEdits } from './ranks';
@@ -101,7 +102,7 @@ function averagingEdits(program: Program): Edit[] {
 function shardingEdits(program: Program, training: Training, tf: string): Edit[] {
   const { step, kind, routes } = training;
   const data = dataOf(program, training);
-  const [loop] = loopsAround(routes[0] ?? []);
+  const [loop] = loopsAlong(routes[0] ?? []);
   const iterated =
     data.source && calleeName(data.source) === 'enumerate'
       ? argument(data.source, 'iterable', 0)

@@ -5,14 +5,13 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { provideFunction } from '../../core/edits/statements';
 import { LOSS_OBJECT } from '../../core/frameworks/keras';
+import { dividedLoss, isMean, isShared, termsOf } from '../../core/frameworks/losses';
+import { gradientCallsOf, optimizerSteps } from '../../core/frameworks/steps';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { argument, calleeName, type Node } from '../../core/python/syntax';
-import { ingredientsOf } from '../../core/python/values';
-import { optimizerSteps } from '../../core/frameworks/steps';
+import { argument, type Node } from '../../core/python/syntax';
 import { python, refuse } from './recipe';
-import { termsOf, isShared, isMean, dividedLoss } from '../../core/frameworks/losses';
 
 /** A call of `tape.gradient`, and how its loss is reduced over the batch. */
 export interface Gradient {
@@ -27,9 +26,7 @@ export interface Gradient {
 export function gradientsOf(program: Program): Gradient[] {
   const flow = flowOf(program);
   return optimizerSteps(program).flatMap((step): Gradient[] => {
-    const calls = ingredientsOf(program, step).filter(
-      part => part.is('call') && calleeName(part) === 'gradient'
-    );
+    const calls = gradientCallsOf(program, step);
     const [call] = calls;
     const loss = call && argument(call, 'target', 0);
     if (!loss || calls.length > 1) {

@@ -3,11 +3,11 @@
 import { withEdits } from '../../core/edits/apply';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, setArgument } from '../../core/edits/expressions';
+import { loopsAlong } from '../../core/frameworks/source';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, receiverOf } from '../../core/python/syntax';
-
-import { loopsAround, trainingsOf } from '../model/training';
+import { trainingsOf } from '../model/training';
 import type { Request } from '../plan';
 import { orRefused, RECIPES, type Refused, type Wish, withFixes } from './convert';
 import { dataParallelEdits } from './ddp';
@@ -111,7 +111,7 @@ function fewStepsEdits(keyword: 'epochs' | 'steps_per_epoch'): (program: Program
 
 function shortLoopEdits(program: Program): Edit[] {
   const routes = trainingsOf(program).flatMap(training =>
-    training.routes.map(route => ({ kind: training.kind, loops: loopsAround(route) }))
+    training.routes.map(route => ({ kind: training.kind, loops: loopsAlong(route) }))
   );
   return routes.flatMap(({ kind, loops }) =>
     loops.flatMap((loop, depth) => {

@@ -4,12 +4,13 @@ import { lineStart } from '../../core/cell';
 import { unique } from '../../core/collections';
 import { type Edit, insertAt } from '../../core/edits/edit';
 import { freshName, nest, provideFunction } from '../../core/edits/statements';
-import { blocksAround, callsRunBy } from '../../core/python/context';
+import { loopsAlong, loopsAround } from '../../core/frameworks/source';
+import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argumentsOf, classOf, functionAround, type Node } from '../../core/python/syntax';
-import { loopsAround, type Training, trainingsOf } from '../model/training';
+import { type Training, trainingsOf } from '../model/training';
 import { gradientsOf } from './loss';
 import { python, refuse } from './recipe';
 
@@ -19,7 +20,7 @@ export function tapeLoops(program: Program): Training[] {
     ({ kind, routes }) => kind === 'tape' && routes.length > 0
   );
   for (const { step, routes } of loops) {
-    if (routes.every(route => loopsAround(route).length === 0)) {
+    if (routes.every(route => loopsAlong(route).length === 0)) {
       refuse('this step is in no loop over batches', step);
     }
   }
@@ -28,13 +29,9 @@ export function tapeLoops(program: Program): Training[] {
 
 /** Where the step stands in the loop itself, it becomes a function there. */
 export function stepFunctionEdits(program: Program): Edit[] {
-  const inline = tapeLoops(program).filter(
-    ({ step }) => blocksAround(step, 'for_statement', 'while_statement').length > 0
-  );
+  const inline = tapeLoops(program).filter(({ step }) => loopsAround(step).length > 0);
   const name = freshName(program, 'train_step');
-  return unique(
-    inline.map(({ step }) => blocksAround(step, 'for_statement', 'while_statement')[0] ?? step)
-  ).flatMap(loop => {
+  return unique(inline.map(({ step }) => loopsAround(step)[0] ?? step)).flatMap(loop => {
     const body = loop.child('body')?.children ?? [];
     const first = body.findIndex(statement =>
       statement.find('call').some(call => isCallOf(program, call, /\.GradientTape$/))
@@ -164,7 +161,7 @@ function checkInputs(program: Program, step: Node): void {
     refuse('gradients are applied in a nested `tf.function`', nested);
   }
   for (const call of flow.callersOf(step)) {
-    const [loop] = blocksAround(call, 'for_statement', 'while_statement');
+    const [loop] = loopsAround(call);
     const values = argumentsOf(call).map(each =>
       each.is('keyword_argument') ? (each.child('value') ?? each) : each
     );

@@ -2,14 +2,15 @@
 
 import type { Environment } from '../../core/environment/environment';
 import { statefulLayers } from '../../core/frameworks/keras';
+import { callsBehind, mentions } from '../../core/frameworks/source';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { type Count, countParameters } from './parameters';
 import { type Data, dataOf, type Optimizer, optimizerCalls, optimizerOf } from './settings';
-import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { type Framework, frameworkOf, strategyInUse, type Training, trainingsOf } from './training';
 
 export interface Size extends Count {
@@ -93,8 +94,9 @@ export function modelsOf(program: Program, { kind, step }: Training): Node[] {
   }
   if (kind === 'torch') {
     return optimizerCalls(program)
-      .flatMap(call => ingredientsOf(program, argument(call, 'params', 0) ?? call))
-      .filter(part => part.is('call') && /^(?:named_)?parameters$/.test(calleeName(part)))
+      .flatMap(call =>
+        callsBehind(program, argument(call, 'params', 0) ?? call, /^(?:named_)?parameters$/)
+      )
       .flatMap(call => receiverOf(call) ?? []);
   }
   return ingredientsOf(program, step)
@@ -111,8 +113,9 @@ function sizeOf(
   const counted = countParameters(program, model);
   const held =
     model && Object.entries(environment.models ?? {}).find(([name]) => name === model.text)?.[1];
-  const isFrozen = program.parsedCells.some(({ root }) =>
-    /\b(?:trainable|requires_grad)\s*=\s*False|requires_grad_\(False/.test(root.text)
+  const isFrozen = mentions(
+    program,
+    /\b(?:trainable|requires_grad)\s*=\s*False|requires_grad_\(False/
   );
   if (held?.parameters && (!counted?.isExact || isFrozen)) {
     return { ...held, isExact: true, from: 'kernel' };

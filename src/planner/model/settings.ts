@@ -2,12 +2,13 @@
 
 import { agreed, reachable, unique } from '../../core/collections';
 import { makes } from '../../core/frameworks/keras';
+import { loopsAlong } from '../../core/frameworks/source';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, argumentsOf, calleeName, type Node } from '../../core/python/syntax';
 import { constantOf, ingredientsOf, numberOf } from '../../core/python/values';
-import { loopsAround, type Training } from './training';
+import type { Training } from './training';
 
 const DATA_LOADER = /^torch\.utils\.data\.(?:dataloader\.)?DataLoader$/;
 const DATASET_METHOD =
@@ -29,7 +30,7 @@ export function dataOf(program: Program, { kind, step, routes }: Training): Data
   const source =
     kind === 'fit'
       ? (argument(step, 'x', 0) ?? argument(step, 'generator'))
-      : loopsAround(via)[0]?.child('right');
+      : loopsAlong(via)[0]?.child('right');
   const parts = source ? ingredientsOf(program, source, via).filter(part => part.is('call')) : [];
   const loader = source && loadersIn(program, source, via).loaders[0];
   const isArrays = kind === 'fit' && argument(step, 'y', 1) !== undefined;

@@ -3,10 +3,10 @@
 import { unique } from '../../core/collections';
 import type { Environment } from '../../core/environment/environment';
 import { variableOf } from '../../core/environment/variables';
-import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
-import { blocksAround, routesTo } from '../../core/python/context';
+import { routesTo } from '../../core/python/context';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
@@ -52,13 +52,6 @@ export function startsOf(trainings: readonly Training[]): Node[] {
   return unique(
     trainings.flatMap(({ routes }) => routes.flatMap(([first]) => first?.topStatement() ?? []))
   );
-}
-
-/** The loops around a step, through the calls that lead to it, innermost first. */
-export function loopsAround(route: readonly Node[]): Node[] {
-  return [...route]
-    .reverse()
-    .flatMap(place => blocksAround(place, 'for_statement', 'while_statement'));
 }
 
 export interface Framework {

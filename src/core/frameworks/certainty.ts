@@ -1,0 +1,69 @@
+import { blocksAround, conditionsAround, isGuarded, routesTo } from '../python/context';
+import type { Program } from '../python/program';
+import { functionAround, type Node } from '../python/syntax';
+
+/** Whether code is sure to run, and its error sure to show. A check speaks only of such code. */
+
+const MAIN_GUARD = /^__name__\s*==\s*["']__main__["']$/;
+
+/** Whether a node runs whenever the program does, or whenever it runs as a script. */
+export function surelyRuns(program: Program, node: Node): boolean {
+  return routesTo(program, node).some(
+    route => !functionAround(route[0] ?? node) && isCertain(route)
+  );
+}
+
+/** Whether nothing on a chain of calls can skip its end, or catch its error. */
+export function isCertain(route: readonly Node[]): boolean {
+  return route.every(isUnconditional);
+}
+
+/** Whether a node runs whenever its function or module does, and nothing catches its errors. */
+export function isUnconditional(node: Node): boolean {
+  const owner = functionAround(node);
+  const exits =
+    owner?.find('return_statement').filter(exit => functionAround(exit) === owner) ?? [];
+  return (
+    !isCaught(node) &&
+    ![node, ...node.ancestors()].some(isBranch) &&
+    !exits.some(exit => exit.end <= node.start) &&
+    conditionsAround(node).every(({ text }) => MAIN_GUARD.test(text))
+  );
+}
+
+/** Whether a `try`, or a test's `with raises(…)`, expects errors from a node. */
+export function isCaught(node: Node): boolean {
+  const expects = (block: Node): boolean =>
+    /[rR]aises|suppress/.test(block.children[0]?.text ?? '');
+  return isGuarded(node) || blocksAround(node, 'with_statement').some(expects);
+}
+
+/** Whether some way to a node leads through code that expects its errors. */
+export function mayBeCaught(program: Program, node: Node): boolean {
+  return routesTo(program, node).flat().some(isCaught);
+}
+
+export function isUnderMainGuard(node: Node): boolean {
+  return conditionsAround(node).some(({ text }) => MAIN_GUARD.test(text));
+}
+
+/** Whether a node stands under a test of whether Ray, or a process group, is up. */
+export function isUnderInitializedTest(node: Node): boolean {
+  return conditionsAround(node).some(({ text }) => text.includes('is_initialized'));
+}
+
+/** The test of the plain `if` in whose own block a node's statement stands. */
+export function testJustAround(node: Node): Node | undefined {
+  const block = node.statement().parent;
+  return block?.field === 'consequence' ? block.parent?.child('condition') : undefined;
+}
+
+/** The left side of `and` and `or` always runs, as does the test of `a if test else b`. */
+function isBranch(node: Node): boolean {
+  const { parent, field } = node;
+  return (
+    node.is('except_clause', 'else_clause', 'case_clause') ||
+    (parent?.is('boolean_operator') === true && field === 'right') ||
+    (parent?.is('conditional_expression') === true && node !== parent.children[1])
+  );
+}

@@ -1,0 +1,77 @@
+import { blocksAround, callsRunBy } from '../python/context';
+import { flowOf } from '../python/flow';
+import type { Binding } from '../python/names';
+import { statementsBefore } from '../python/needs';
+import type { Program } from '../python/program';
+import { argument, calleeName, type Node, parametersOf } from '../python/syntax';
+import { ingredientsOf } from '../python/values';
+
+/** Questions about Python that come up with every framework. */
+
+/** Matches what any of these APIs' patterns matches. */
+export function anyOf(...apis: RegExp[]): RegExp {
+  return new RegExp(apis.map(({ source }) => source).join('|'));
+}
+
+/** Whether the text of any Python cell matches, its comments and magics included. */
+export function mentions(program: Program, pattern: RegExp): boolean {
+  return program.parsedCells.some(({ root }) => pattern.test(root.text));
+}
+
+/** Whether a call runs code that the source does not show. */
+export function isForeign(program: Program, call: Node): boolean {
+  return flowOf(program).targetsOf(call).length === 0;
+}
+
+/** The calls among the ingredients of a value whose last name matches. */
+export function callsBehind(program: Program, value: Node, name: RegExp): Node[] {
+  return ingredientsOf(program, value).filter(
+    part => part.is('call') && name.test(calleeName(part))
+  );
+}
+
+/** The assignments to an attribute of this name, on any object. */
+export function attributeStores(program: Program, name: string): Node[] {
+  return program.stores.filter(store => store.child('left')?.child('attribute')?.text === name);
+}
+
+/** The expressions that a function returns. */
+export function returnedBy(definition: Node): Node[] {
+  return definition.find('return_statement').flatMap(({ children }) => children);
+}
+
+/** What a call of a function, or of a bound method, passes for one of its parameters. */
+export function passedFor(definition: Node, parameter: string, call: Node): Node | undefined {
+  const position = parametersOf(definition)
+    .filter(each => each !== 'self')
+    .indexOf(parameter);
+  return argument(call, parameter, position);
+}
+
+/** The loops around a node, within its function, innermost first. */
+export function loopsAround(node: Node): Node[] {
+  return blocksAround(node, 'for_statement', 'while_statement');
+}
+
+/** The loops around the end of a chain of calls, through all of them, innermost first. */
+export function loopsAlong(route: readonly Node[]): Node[] {
+  return [...route].reverse().flatMap(loopsAround);
+}
+
+/** The `for` that binds a name. */
+export function loopOf({ node }: Binding): Node | undefined {
+  const loop = node.enclosing('for_statement', 'for_in_clause');
+  return loop?.child('left')?.contains(node) ? loop : undefined;
+}
+
+/** The `items` of `for name in items`, where the name is a whole item. */
+export function loopedOver({ node }: Binding): Node | undefined {
+  return node.parent?.is('for_statement', 'for_in_clause') ? node.parent.child('right') : undefined;
+}
+
+/** The calls that have run, in the same process, by the end of a chain of calls. */
+export function callsBefore(program: Program, route: readonly Node[]): Node[] {
+  return route
+    .flatMap(place => statementsBefore(program, place))
+    .flatMap(statement => callsRunBy(program, statement));
+}

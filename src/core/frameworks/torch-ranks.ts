@@ -1,0 +1,50 @@
+import type { Span } from '../cell';
+import { agreed } from '../collections';
+import { callsOf } from '../python/imports';
+import type { Program } from '../python/program';
+import type { Node } from '../python/syntax';
+import { constantOf, numberOf } from '../python/values';
+import { commandsRunning, COUNT_OPTION, optionOf } from './launch-commands';
+import { mentions } from './source';
+import { groupInits, groupSettings } from './torch';
+import { launchesAround } from './torch-launchers';
+import { settingsOf } from './torch-variables';
+
+/** How many ranks there are, and how they take their GPUs. */
+
+/** Whether a condition is `rank == 0`, under any name of the rank. */
+export function isRankZeroTest(test: Node | undefined): boolean {
+  return /^[\w.]*rank(?:\(\))?\s*==\s*0$/.test(test?.text ?? '');
+}
+
+/** Whether every group that the code makes has one rank. */
+export function isOneProcess(program: Program): boolean {
+  const sizes = groupInits(program).map(init => {
+    const { size } = groupSettings(init);
+    const set = settingsOf(program, 'WORLD_SIZE').map(value => Number(constantOf(program, value)));
+    return size ? numberOf(program, size) : program.isInteractive(init) ? agreed(set) : undefined;
+  });
+  return agreed(sizes) === 1;
+}
+
+/** What starts the ranks that run a node, with how many it starts on this machine. */
+export function startersOf(program: Program, node: Node): { at: Span; count?: number }[] {
+  const launches = launchesAround(program, node).filter(({ kind }) => kind === 'bare');
+  const commands = commandsRunning(program, node).filter(({ launcher }) => launcher !== 'python');
+  return [
+    ...launches.map(({ call, count }) => ({ at: count ?? call, count: numberOf(program, count) })),
+    ...commands.map(command => {
+      const option = optionOf(command, COUNT_OPTION);
+      return { at: option ?? command, count: Number(option?.text) || undefined };
+    })
+  ];
+}
+
+export function setDeviceCalls(program: Program): Node[] {
+  return callsOf(program, /^torch\.cuda\.set_device$/);
+}
+
+/** Whether the code shows each rank other GPUs, so that their numbers say nothing. */
+export function hidesGpus(program: Program): boolean {
+  return mentions(program, /_VISIBLE_DEVICES/);
+}
