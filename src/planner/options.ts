@@ -2,6 +2,7 @@
 
 import type { Span } from '../core/cell';
 import { type Environment, isAtLeast, versionOf } from '../core/environment/environment';
+import { isTfDistribute } from '../core/frameworks/strategies';
 import { type Catalog, fixId } from '../core/pitfall';
 import type { Program } from '../core/python/program';
 import { formatBytes, stateBytes } from './figures';
@@ -62,11 +63,11 @@ export function concernsOf(strategy: Strategy, situation: Situation): Concern[] 
   });
   const { model } = situation;
   const session = model.trainings.find(({ kind }) => kind === 'session')?.step;
-  const isTfDistribute = strategy === 'mirrored' || strategy === 'multiworker';
+
   return [
     ...blocker(overflow(situation), model.modelAt),
     ...blocker(
-      isTfDistribute &&
+      isTfDistribute(strategy) &&
         session &&
         'TF1 placeholders and sessions fail under a `tf.distribute` strategy.',
       session

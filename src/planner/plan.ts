@@ -7,6 +7,7 @@ import type { Program } from '../core/python/program';
 import { allReduceBytes, defaultReplicas, stateBytes } from './figures';
 import { usableHardware } from './hardware';
 import { readModel } from './model/features';
+import { hasLinearRate } from './model/settings';
 import type { Strategy } from './model/training';
 import { observationsOf } from './observations';
 import { type Concern, concernsOf, factsOf, type Situation, TITLES } from './options';
@@ -154,6 +155,6 @@ export function figuresOf(
     allReduceBytes: trainable === undefined ? undefined : allReduceBytes(trainable, replicas),
     replicaBatch: [batch, batch && (batch * factor) / replicas],
     globalBatch: [batch, batch && batch * factor],
-    rate: [rate, rate && rate * (/^sgd$/i.test(optimizer?.name ?? '') ? factor : 1)]
+    rate: [rate, rate && rate * (optimizer && hasLinearRate(optimizer) ? factor : 1)]
   };
 }

@@ -1,12 +1,13 @@
 /** The clusters that a notebook states in `TF_CONFIG`. */
 
-import { unique } from '../collections';
-import { flowOf, itemOf } from '../python/flow';
+import { agreed, unique } from '../collections';
+import { itemOf } from '../python/flow';
 import { methodCalls } from '../python/imports';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
-import { ingredientsOf, storesTo, stringOf } from '../python/values';
+import { ingredientsOf, lengthOf, storesTo, stringOf } from '../python/values';
+import { soleOrigin } from './source';
 
 export interface Cluster {
   jobs: { key: Node; name?: string; tasks?: Node[] }[];
@@ -29,13 +30,10 @@ export function isConfiguredAt(program: Program, node: Node): boolean {
 
 export function clustersOf(program: Program): Cluster[] {
   const only = (node: Node | undefined, ...types: string[]): Node | undefined => {
-    const [origin, ...others] = node ? flowOf(program).originsOf(node) : [];
-    return others.length === 0 && origin?.is(...types) ? origin : undefined;
+    const origin = soleOrigin(program, node);
+    return origin?.is(...types) ? origin : undefined;
   };
-  const configs = storesTo(program, 'TF_CONFIG')
-    .flatMap(store => ingredientsOf(program, assignedValue(store) ?? store))
-    .filter(node => node.is('dictionary') && itemOf(node, 'cluster'));
-  return unique(configs).map(config => {
+  return tablesWith(program, 'cluster').map(config => {
     const task = only(itemOf(config, 'task'), 'dictionary');
     const pairs = only(itemOf(config, 'cluster'), 'dictionary')?.children ?? [];
     return {
@@ -51,4 +49,23 @@ export function clustersOf(program: Program): Cluster[] {
       index: task && itemOf(task, 'index')
     };
   });
+}
+
+/** The number of training tasks in the `TF_CONFIG` that the notebook sets. */
+export function workersOf(program: Program): number | undefined {
+  return agreed(
+    tablesWith(program, 'worker').map(cluster => {
+      const chief = itemOf(cluster, 'chief') ? 1 : 0;
+      const workers = lengthOf(program, itemOf(cluster, 'worker'));
+      return workers && workers + chief;
+    })
+  );
+}
+
+/** The dictionaries with this key that go into `TF_CONFIG`. */
+function tablesWith(program: Program, key: string): Node[] {
+  const parts = storesTo(program, 'TF_CONFIG').flatMap(store =>
+    ingredientsOf(program, assignedValue(store) ?? store)
+  );
+  return unique(parts).filter(node => node.is('dictionary') && itemOf(node, key));
 }

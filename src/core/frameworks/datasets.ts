@@ -2,20 +2,23 @@
 
 import { isDefined, reachable } from '../collections';
 import { flowOf } from '../python/flow';
-import { isCallOf, methodCalls } from '../python/imports';
+import { callsOf, isCallOf, methodCalls } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, hasSplat, type Node, receiverOf, valuesOf } from '../python/syntax';
 import { fitCalls } from './keras';
 
-const SOURCE =
-  /^tensorflow\.data\.(?:Dataset\.\w+|\w+Dataset|experimental\.make_\w+_dataset)$|^keras\.\w+\.\w+_dataset_from_\w+$|^tensorflow_datasets\.load$/;
+/** What makes a dataset out of something else. */
+export const DATASET_SOURCE =
+  /^tensorflow\.data\.(?:Dataset\.\w+|\w+Dataset|experimental\.make_\w+_dataset)$|^keras\.\w+\.[a-z]+_dataset_from_\w+$|^tensorflow_datasets\.load$/;
+/** All of `tf.data`, and Keras's readers under any module. */
+export const TF_DATA = /^tensorflow\.data\.|\b[a-z]+_dataset_from_\w+$/;
 
 /** The calls that a dataset comes out of, from its last step back to its source. */
 export function pipelineOf(program: Program, dataset: Node): Node[] {
   const flow = flowOf(program);
   return reachable([dataset], node => {
     const origins = flow.originsOf(node).filter(origin => origin !== node);
-    if (origins.length > 0 || !node.is('call') || isCallOf(program, node, SOURCE)) {
+    if (origins.length > 0 || !node.is('call') || isSource(program, node)) {
       return origins;
     }
     const isWrapped = calleeName(node) === 'experimental_distribute_dataset';
@@ -32,7 +35,7 @@ export function isDataset(program: Program, node: Node): boolean {
 }
 
 export function isSource(program: Program, call: Node): boolean {
-  return isCallOf(program, call, SOURCE);
+  return isCallOf(program, call, DATASET_SOURCE);
 }
 
 /** The steps of a dataset's pipeline that have such a name. */
@@ -57,13 +60,11 @@ export function trainingDatasets(program: Program): Node[] {
 
 /** The shuffles of a dataset that draw another order in each process. */
 export function unseededShuffles(program: Program, dataset: Node): Node[] {
-  const isSeeded = program.calls.some(call =>
-    isCallOf(
+  const isSeeded =
+    callsOf(
       program,
-      call,
       /^tensorflow\.(?:random\.)?set_(?:random_)?seed$|^keras\.utils\.set_random_seed$/
-    )
-  );
+    ).length > 0;
   return isSeeded
     ? []
     : stepsOf(program, dataset, /^shuffle$/).filter(

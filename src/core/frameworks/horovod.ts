@@ -4,7 +4,13 @@ import { type Provided, provideModule } from '../edits/statements';
 import { conditionsAround, routesTo } from '../python/context';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
 import type { Program } from '../python/program';
-import { functionAround, outermostStatement, receiverOf, type Node } from '../python/syntax';
+import {
+  functionAround,
+  type Node,
+  outermostStatement,
+  receiverOf,
+  valuesOf
+} from '../python/syntax';
 import { ingredientsOf, makersOf } from '../python/values';
 import { fitCalls } from './keras';
 import { optimizerSteps } from './steps';
@@ -27,6 +33,13 @@ export function rankTestAround(program: Program, node: Node): Node | undefined {
   return conditionsAround(node).find(
     test => test.parent?.is('if_statement') && dependsOnRank(program, test)
   )?.parent;
+}
+
+/** The calls of `shard` that give each rank a part of its own. */
+export function shardsByRank(program: Program): Node[] {
+  return methodCalls(program, /^shard$/).filter(call =>
+    valuesOf(call).some(value => dependsOnRank(program, value))
+  );
 }
 
 /** The calls that train, in a program that has called `hvd.init()`. */

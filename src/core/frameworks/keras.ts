@@ -1,54 +1,40 @@
 /** What the source and the environment tell about Keras models. */
 
-import { overlaps } from '../cell';
-import { reachable } from '../collections';
+import { agreed } from '../collections';
 import { type Environment, isAtLeast, versionOf } from '../environment/environment';
 import { variableOf } from '../environment/variables';
+import { onTrail } from '../incident';
 import { remembered } from '../memo';
 import type { Incident, Plan } from '../pitfall';
 import { flowOf } from '../python/flow';
-import { callsOf, importedNames, isCallOf, methodCalls, refersTo } from '../python/imports';
+import { callsOf, importedNames, isCallOf, methodCalls } from '../python/imports';
 import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
 import { constantOf } from '../python/values';
-import { isForeign } from './source';
+import { isInFailedCell } from './last-run';
+import { anyOf, isForeign, makes } from './source';
 
-const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
+export const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
 
-/** The call of `fit`, `evaluate` or `predict` that an incident happened in, as far as can be told. */
-export function failedModelCall({ program, trail, failedCell }: Incident): Node | undefined {
-  // A notebook's own `fit`, as an actor has, is not the one of Keras.
-  const calls = program.calls.filter(
-    call =>
-      RUNS_MODEL.test(calleeName(call)) &&
-      call.child('function')?.is('attribute') &&
-      isForeign(program, call)
-  );
-  const onTrail = trail.flatMap(line => calls.filter(call => overlaps(line, call))).at(-1);
-  const known = fitCalls(program);
-  const fits = known.length > 0 ? known : calls.filter(call => calleeName(call) === 'fit');
-  const inFailedCell = fits.find(call => call.cell.id === failedCell?.id);
-  return onTrail ?? inFailedCell ?? (fits.length === 1 ? fits[0] : undefined);
-}
+/** The methods of a dataset that make batches. */
+export const BATCHES = /^(?:padded_)?batch$/;
 
 export const LOSS_OBJECT = /^(?:keras|tensorflow)\.losses\.(?!MSE|MAE|KLD)[A-Z]\w+$/;
 
-const MODEL =
-  /^keras\.(?:(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model|model_from_json)|applications\.(?:\w+\.)?[A-Z]\w+)$/;
+export const SEQUENTIAL = /^keras\.(?:models\.)?Sequential$/;
+export const FUNCTIONAL = /^keras\.(?:models\.)?Model$/;
+/** What gives a model together with its weights. */
+export const READY_MODEL =
+  /^keras\.(?:(?:models\.|saving\.)?load_model|applications\.(?:\w+\.)?[A-Z]\w+)$/;
+export const PY_DATASET = /^keras\.utils\.(?:PyDataset|Sequence)$/;
 
-/** Whether a call makes an object of one of these classes, or of the notebook's own subclass. */
-export function makes(program: Program, call: Node, api: RegExp): boolean {
-  const callee = call.is('call') ? call.child('function') : undefined;
-  const classes = reachable(callee ? [callee] : [], node =>
-    node.is('class_definition')
-      ? (node.child('superclasses')?.children ?? [])
-      : flowOf(program)
-          .originsOf(node)
-          .filter(origin => origin.is('class_definition'))
-  );
-  return classes.some(node => refersTo(program, node, api));
-}
+const MODEL = anyOf(
+  SEQUENTIAL,
+  FUNCTIONAL,
+  READY_MODEL,
+  /^keras\.(?:models\.|saving\.)?(?:clone_model|model_from_json)$/
+);
 
 export function isKerasModel(program: Program, node: Node): boolean {
   return (
@@ -70,11 +56,26 @@ export function fitCalls(program: Program): Node[] {
   return remembered(fits, program, search).slice();
 }
 
+/** The call of `fit`, `evaluate` or `predict` that an incident happened in, as far as can be told. */
+export function failedModelCall(incident: Incident): Node | undefined {
+  const { program } = incident;
+  // A notebook's own `fit`, as an actor has, is not the one of Keras.
+  const calls = program.calls.filter(
+    call =>
+      RUNS_MODEL.test(calleeName(call)) &&
+      call.child('function')?.is('attribute') &&
+      isForeign(program, call)
+  );
+
+  const known = fitCalls(program);
+  const fits = known.length > 0 ? known : calls.filter(call => calleeName(call) === 'fit');
+  const inFailedCell = fits.find(call => isInFailedCell(incident, call));
+  return onTrail(incident, calls).at(-1) ?? inFailedCell ?? agreed(fits);
+}
+
 /** Which Keras the notebook's code gets. The variable redirects `tf.keras`, never `import keras`. */
 export function kerasGeneration(program: Program, environment: Environment): 2 | 3 | undefined {
-  const names = program.calls.flatMap(call =>
-    importedNames(program, call.child('function') ?? call)
-  );
+  const names = calledNames(program);
   const uses = (pattern: RegExp): boolean => names.some(name => pattern.test(name));
   const from = (isNew?: boolean): 2 | 3 | undefined =>
     isNew === undefined ? undefined : isNew ? 3 : 2;
@@ -90,6 +91,11 @@ export function kerasGeneration(program: Program, environment: Environment): 2 |
     return isLegacy ? 2 : from(isAtLeast(environment, 'tensorflow', '2.16') ?? isNew);
   }
   return uses(/^tf_keras\./) ? 2 : undefined;
+}
+
+/** The dotted names of all that the code calls, each with the Keras that it was imported from. */
+export function calledNames(program: Program): string[] {
+  return program.calls.flatMap(call => importedNames(program, call.child('function') ?? call));
 }
 
 /** The calls that make a recurrent layer with state. */
@@ -126,7 +132,7 @@ export function batchDeclarations(program: Program): BatchDeclaration[] {
 export function dataBatches(program: Program): Node[] {
   return program.calls.flatMap(call => {
     const name = calleeName(call);
-    const position = /^(?:padded_)?batch$/.test(name) ? 0 : name === 'fit' ? 2 : undefined;
+    const position = BATCHES.test(name) ? 0 : name === 'fit' ? 2 : undefined;
     return (position !== undefined && argument(call, 'batch_size', position)) || [];
   });
 }

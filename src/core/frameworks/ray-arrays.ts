@@ -1,11 +1,11 @@
 /** The NumPy arrays that source makes, which Ray shares between its processes. */
 
 import { isDefined } from '../collections';
-import { flowOf } from '../python/flow';
 import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, valuesOf } from '../python/syntax';
 import { numberOf } from '../python/values';
+import { soleOrigin } from './source';
 
 /** By the position of their `shape` or `size`. */
 const SHAPED: [RegExp, number][] = [
@@ -44,11 +44,8 @@ function dimensionsOf(program: Program, call: Node): Node[] {
     position === undefined
       ? undefined
       : (argument(call, 'shape') ?? argument(call, 'size', position));
-  const [origin, ...others] = shape ? flowOf(program).originsOf(shape) : [];
-  if (!shape || others.length > 0) {
-    return shape ? [shape] : [];
-  }
-  return origin?.is('tuple', 'list') ? origin.children : [shape];
+  const origin = soleOrigin(program, shape);
+  return origin?.is('tuple', 'list') ? origin.children : [shape].filter(isDefined);
 }
 
 function itemBytesOf(call: Node): number | undefined {

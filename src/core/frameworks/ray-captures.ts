@@ -31,14 +31,9 @@ export function valuesCapturedBy(program: Program, definitions: readonly Node[])
   );
 }
 
-/** The name that a captured value has where it is made. */
-export function makingOf({ bindings, read }: CapturedValue): Node {
-  return bindings[0]?.node ?? read;
-}
-
 /** "`train` uses `lock`, which `lock = Lock()` makes in cell 2, line 1". */
 export function accountOf(program: Program, captured: CapturedValue): string {
-  const made = makingOf(captured);
+  const made = captured.bindings[0]?.node ?? captured.read;
   const { cell, line, code } = locate(made, program.cells);
   const place =
     program.cells[0]?.file === undefined ? `cell ${cell}, line ${line}` : `line ${line}`;
@@ -46,10 +41,14 @@ export function accountOf(program: Program, captured: CapturedValue): string {
   return `${user} uses ${quoted(captured.read.text)}, which ${quoted(code.trim())} makes in ${place}`;
 }
 
-/** Adds lines at the top of a function that bind a name which it has so far taken from outside. */
-export function bindInside({ definition, read }: CapturedValue, lines: readonly string[]): Edit {
+/** Adds lines at the top of a function that bind names which it has so far taken from outside. */
+export function bindInside(
+  definition: Node,
+  names: readonly string[],
+  lines: readonly string[]
+): Edit {
   const declared = definition.find('global_statement', 'nonlocal_statement');
-  if (declared.some(line => line.children.some(name => name.text === read.text))) {
+  if (declared.some(line => line.children.some(({ text }) => names.includes(text)))) {
     throw new UnsafeEdit('the function would rebind the outer name');
   }
   return insertAtTop(definition, lines);

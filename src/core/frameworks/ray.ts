@@ -2,6 +2,7 @@
 
 import { isDefined, unique } from '../collections';
 import { passesThrough } from '../failure/failure';
+import { remembered } from '../memo';
 import type { Incident } from '../pitfall';
 import { flowOf, rayTarget } from '../python/flow';
 import { callsOf, isCallOf, refersTo, usesModule } from '../python/imports';
@@ -28,6 +29,10 @@ type Job = Pick<RaySend, 'kind' | 'target'>;
 
 const knownSends = new WeakMap<Program, RaySend[]>();
 
+export function usesRay(program: Program): boolean {
+  return usesModule(program, /^ray\b/);
+}
+
 /** The calls of `ray.init`, or of other such functions. */
 export function rayCalls(program: Program, names: string): Node[] {
   return callsOf(program, new RegExp(`^ray\\.(?:${names})$`));
@@ -53,10 +58,12 @@ export function isOnRayWorker({ message }: Pick<Incident, 'message'>): boolean {
 
 /** Each call that is sure to hand some of the notebook's functions and classes to Ray. */
 export function raySends(program: Program): readonly RaySend[] {
-  const sends =
-    knownSends.get(program) ?? (usesModule(program, /^ray\b/) ? findSends(program) : []);
-  knownSends.set(program, sends);
-  return sends;
+  return remembered(knownSends, program, () => (usesRay(program) ? findSends(program) : []));
+}
+
+/** The functions and classes of all those calls. */
+export function sentToRay(program: Program): Node[] {
+  return raySends(program).flatMap(({ definitions }) => definitions);
 }
 
 function findSends(program: Program): RaySend[] {

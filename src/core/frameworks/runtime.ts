@@ -8,13 +8,23 @@ import { apisOf, isCallOf } from '../python/imports';
 import { siblingsOf, statementsBefore } from '../python/needs';
 import type { Program } from '../python/program';
 import { calleeName, type Node } from '../python/syntax';
+import { DATASET_SOURCE } from './datasets';
+import { READY_MODEL } from './keras';
+import { anyOf } from './source';
 
 export const SETS_DEVICES =
   /^tensorflow\.config\.(?:experimental\.)?set_(?:memory_growth|visible_devices|\w+_device_configuration)$/;
 
+/** What is refused once the runtime has started. */
+export const SETS_RUNTIME = anyOf(SETS_DEVICES, /^tensorflow\.config\.threading\.set_/);
+
 /** What surely makes a tensor, a variable or a device. */
-const STARTS =
-  /^tensorflow\.(?:constant|Variable|convert_to_tensor|zeros|ones|range|matmul|reduce_\w+|random\.(?:normal|uniform)|data\.(?:Dataset\.\w+|\w+Dataset)|distribute\.(?:experimental\.)?\w+Strategy|config\.(?:experimental\.)?list_logical_devices)$|^keras\.(?:(?:models\.|saving\.)?load_model|applications\.(?:\w+\.)?[A-Z]\w+|\w+\.\w+_dataset_from_\w+)$|^tensorflow_datasets\.load$/;
+const STARTS = anyOf(
+  DATASET_SOURCE,
+  READY_MODEL,
+  /^tensorflow\.(?:constant|Variable|convert_to_tensor|zeros|ones|range|matmul|reduce_\w+|random\.(?:normal|uniform))$/,
+  /^tensorflow\.(?:distribute\.(?:experimental\.)?\w+Strategy|config\.(?:experimental\.)?list_logical_devices)$/
+);
 /** What may do so: all else of TensorFlow and Keras, and the libraries that stand on them. */
 const MAY_START =
   /^(?:tensorflow|keras)\.(?!config\.|get_logger|logging|autograph|function$|random\.set_seed|distribute\.(?:cluster_resolver|experimental\.Comm|\w+(?:AllReduce|OneDevice)$)|utils\.(?:get_file|set_random_seed)|datasets\.|test\.is_built)/;
@@ -97,12 +107,8 @@ function isSetting(program: Program, statement: Node): boolean {
       )) ||
     callsRunBy(program, statement).some(
       call =>
-        isCallOf(program, call, SETS_DEVICES) ||
-        isCallOf(
-          program,
-          call,
-          /^horovod\.[\w.]*init$|^os\.environ\.\w+$|^tensorflow\.config\.threading\.set_/
-        )
+        isCallOf(program, call, SETS_RUNTIME) ||
+        isCallOf(program, call, /^horovod\.[\w.]*init$|^os\.environ\.\w+$/)
     )
   );
 }

@@ -1,39 +1,32 @@
-/** Which parts of a distributed model are made outside its strategy's scope, and how they get in. */
+/** Which parts of a distributed model are made outside its strategy's scope. */
 
-import { isDefined, reachable, unique } from '../collections';
-import { type Edit, UnsafeEdit } from '../edits/edit';
-import { hoist } from '../edits/moves';
-import { nestEach } from '../edits/statements';
+import { isDefined, reachable } from '../collections';
+import type { Environment } from '../environment/environment';
 import { remembered } from '../memo';
-import type { Plan } from '../pitfall';
 import { callsRunBy, routesTo } from '../python/context';
 import { flowOf, unpackedFrom } from '../python/flow';
 import { apisOf, methodCalls } from '../python/imports';
-import { siblingsOf } from '../python/needs';
 import type { Program } from '../python/program';
-import {
-  argument,
-  calleeName,
-  functionAround,
-  isDottedName,
-  type Node,
-  receiverOf,
-  valuesOf
-} from '../python/syntax';
+import { argument, calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
 import { areSame, makersOf } from '../python/values';
-import { fitCalls, isKerasModel, makes } from './keras';
-import { isForeign } from './source';
+import { fitCalls, FUNCTIONAL, isKerasModel, READY_MODEL, SEQUENTIAL } from './keras';
+import { anyOf, isForeign, makes } from './source';
 import { optimizerSteps, replicaCalls } from './steps';
-import { isInScope, multiWorkerStrategies, scopesAround, strategiesOf } from './strategies';
-
-export const HAS_VARIABLES =
-  /^keras\.(?:layers\.[A-Z]\w+|(?:models\.|saving\.)?(?:Sequential|Model|load_model|clone_model)|applications\.(?:\w+\.)?[A-Z]\w+)$|^(?:keras|tensorflow)\.(?:optimizers|metrics|mixed_precision)\.(?:legacy\.|experimental\.)?[A-Z]\w+$|^tensorflow\.Variable$|^tensorflow_hub\.KerasLayer$|^transformers\.TF\w+\.from_pretrained$/;
+import { hasSeveralReplicas, isInScope, scopesAround, strategiesOf } from './strategies';
 
 /** What has its weights as soon as it is made. A bare layer gets them where it is first used. */
-const IS_BUILT =
-  /^keras\.(?:(?:models\.|saving\.)?load_model|applications\.(?:\w+\.)?[A-Z]\w+)$|^transformers\.TF\w+\.from_pretrained$/;
-
-/** The arguments of `fit` and `compile` that can hold variables. */
+const IS_BUILT = anyOf(READY_MODEL, /^transformers\.TF\w+\.from_pretrained$/);
+export const HAS_VARIABLES = anyOf(
+  IS_BUILT,
+  SEQUENTIAL,
+  FUNCTIONAL,
+  /^keras\.(?:layers\.[A-Z]\w+|(?:models\.|saving\.)?clone_model)$/,
+  /^(?:keras|tensorflow)\.(?:optimizers|metrics|mixed_precision)\.(?:legacy\.|experimental\.)?[A-Z]\w+$/,
+  /^tensorflow\.Variable$|^tensorflow_hub\.KerasLayer$/
+);
+/** The methods that give a model variables after it is made. */
+export const SETS_UP = /^(?:compile|build|add|load_weights)$/;
+/** The arguments of `compile` that can hold variables. */
 const COMPILED = ['optimizer', 'metrics', 'weighted_metrics'];
 
 const models = new WeakMap<Program, Part[][]>();
@@ -50,7 +43,7 @@ export interface Part {
 /** The parts of the model that an expression stands for, with its optimizer and metrics. */
 export function partsOf(program: Program, roots: readonly Node[]): Part[] {
   const flow = flowOf(program);
-  const setUps = methodCalls(program, /^(?:compile|build|add|load_weights)$/);
+  const setUps = methodCalls(program, SETS_UP);
   const setUpsOf = (model: Node): Node[] =>
     setUps.filter(call => areSame(program, receiverOf(call), model) && isFor(program, call, model));
   const nodes = reachable(roots, node => {
@@ -84,7 +77,7 @@ export function partsOf(program: Program, roots: readonly Node[]): Part[] {
     return outermost.map(route => ({
       call,
       place: route[0] ?? call,
-      kind: kindOf(program, call),
+      kind: kindOfPart(program, call),
       isInScope:
         route.some(step => isOwnScope(program, step)) || isInScope(program, route[0] ?? call)
     }));
@@ -110,7 +103,7 @@ function modelsUnderStrategy(program: Program): Part[][] {
   const onReplicas = replicaCalls(program);
   const stepped = optimizerSteps(program)
     .filter(step => onReplicas.includes(step))
-    .map(step => partsOf(program, [receiverOf(step) ?? step, ...modelsOf(program, step)]));
+    .map(step => partsOf(program, [receiverOf(step) ?? step, ...modelsSteppedBy(program, step)]));
   return [...fitted, ...stepped];
 }
 
@@ -123,8 +116,19 @@ export function fitCallsUnder(program: Program, makers: readonly Node[]): Node[]
     : fitCalls(program).filter(fit => partsOf(program, [receiverOf(fit) ?? fit]).some(isUnder));
 }
 
+/** The calls of `fit` that MirroredStrategy is sure to spread over several replicas. */
+export function mirroredFits(program: Program, environment: Environment): Node[] {
+  const makers = strategiesOf(program, 'MirroredStrategy');
+  return hasSeveralReplicas(program, makers, environment) ? fitCallsUnder(program, makers) : [];
+}
+
+/** Whether a method is called on a model, or an optimizer, that has a part in a strategy's scope. */
+export function isOnScopedObject(program: Program, call: Node): boolean {
+  return partsOf(program, [receiverOf(call) ?? call]).some(part => part.isInScope);
+}
+
 /** The models whose weights an optimizer's step is given. */
-export function modelsOf(program: Program, step: Node): Node[] {
+export function modelsSteppedBy(program: Program, step: Node): Node[] {
   return step
     .find('identifier')
     .flatMap(name => [name.parent, ...flowOf(program).originsOf(name)])
@@ -136,64 +140,13 @@ export function modelsOf(program: Program, step: Node): Node[] {
 export function isBuilt(program: Program, { call }: Part): boolean {
   return (
     makes(program, call, IS_BUILT) ||
-    (makes(program, call, /^keras\.(?:models\.)?Model$/) &&
-      isForeign(program, call) &&
-      valuesOf(call).length > 1) ||
+    (makes(program, call, FUNCTIONAL) && isForeign(program, call) && valuesOf(call).length > 1) ||
     (makes(program, call, /\.Sequential$/) &&
       /\bInput(?:Layer)?\(|input_(?:shape|dim)\s*=/.test(call.text))
   );
 }
 
-/** Indents each part's statement under the scope, and makes the strategy first where it came later. */
-export function intoScope(
-  program: Program,
-  strays: readonly Part[]
-): Pick<Plan, 'edits' | 'restart'> {
-  const statements = statementsOfParts(program, strays);
-  const [first] = statements;
-  const strategy = strategyName(program);
-  if (!first || !strategy) {
-    throw new UnsafeEdit('the strategy has no name');
-  }
-  const [binding, ...others] = program.bindingsOf(first, strategy.split('.')[0]);
-  if (
-    !binding ||
-    others.some(
-      ({ node }) => program.precedes(first, node) && program.precedes(binding.node, first)
-    )
-  ) {
-    throw new UnsafeEdit('the strategy is out of reach');
-  }
-  const isLate = program.precedes(first, binding.node) && binding.scope === functionAround(first);
-  const siblings = [binding.node, ...binding.node.ancestors()].map(node => node.statement());
-  const maker = siblings.find(each =>
-    siblingsOf(program, each).some(other => other.contains(first))
-  );
-  const target = maker && siblingsOf(program, maker).find(each => each.contains(first));
-  const moves: Edit[] = isLate && maker && target ? hoist(program, [maker], target) : [];
-  return {
-    edits: [...moves, ...nestEach(statements, `with ${strategy}.scope():`)],
-    restart: isLate && multiWorkerStrategies(program).length > 0
-  };
-}
-
-/** The statements that make these parts, in order, and none within another. */
-export function statementsOfParts(program: Program, parts: readonly Part[]): Node[] {
-  const all = program.inOrder(parts.map(({ place }) => place.statement()));
-  return all.filter(each => !all.some(other => other !== each && other.contains(each)));
-}
-
-/** The one name by which the notebook knows its strategy. */
-function strategyName(program: Program): string | undefined {
-  const entered = methodCalls(program, /^scope$/).flatMap(call => receiverOf(call) ?? []);
-  const assigned = strategiesOf(program).flatMap(call => call.parent?.child('left') ?? []);
-  const names = unique(
-    (entered.length > 0 ? entered : assigned).map(node => (isDottedName(node) ? node.text : ''))
-  );
-  return (names.length === 1 && names[0]) || undefined;
-}
-
-function kindOf(program: Program, call: Node): Part['kind'] {
+function kindOfPart(program: Program, call: Node): Part['kind'] {
   const api = apisOf(program, call).join(' ');
   if (calleeName(call) === 'compile') {
     return 'compile';

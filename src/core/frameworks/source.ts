@@ -1,5 +1,7 @@
+import { agreed, reachable } from '../collections';
 import { blocksAround, callsRunBy } from '../python/context';
 import { flowOf } from '../python/flow';
+import { refersTo } from '../python/imports';
 import type { Binding } from '../python/names';
 import { statementsBefore } from '../python/needs';
 import type { Program } from '../python/program';
@@ -21,6 +23,11 @@ export function mentions(program: Program, pattern: RegExp): boolean {
 /** Whether a call runs code that the source does not show. */
 export function isForeign(program: Program, call: Node): boolean {
   return flowOf(program).targetsOf(call).length === 0;
+}
+
+/** The one expression that a value comes from on every path. */
+export function soleOrigin(program: Program, node: Node | undefined): Node | undefined {
+  return node && agreed(flowOf(program).originsOf(node));
 }
 
 /** The calls among the ingredients of a value whose last name matches. */
@@ -74,4 +81,17 @@ export function callsBefore(program: Program, route: readonly Node[]): Node[] {
   return route
     .flatMap(place => statementsBefore(program, place))
     .flatMap(statement => callsRunBy(program, statement));
+}
+
+/** Whether a call makes an object of one of these classes, or of the notebook's own subclass. */
+export function makes(program: Program, call: Node, api: RegExp): boolean {
+  const callee = call.is('call') ? call.child('function') : undefined;
+  const classes = reachable(callee ? [callee] : [], node =>
+    node.is('class_definition')
+      ? (node.child('superclasses')?.children ?? [])
+      : flowOf(program)
+          .originsOf(node)
+          .filter(origin => origin.is('class_definition'))
+  );
+  return classes.some(node => refersTo(program, node, api));
 }

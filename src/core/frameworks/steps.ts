@@ -41,10 +41,13 @@ export function gradientCallsOf(program: Program, step: Node): Node[] {
 /** Whether a node is in a model's own `train_step`, which `fit` runs on the replicas. */
 export function isInTrainStep(node: Node): boolean {
   const owner = functionAround(node);
+  return owner !== undefined && isTrainStep(owner);
+}
+
+function isTrainStep(definition: Node): boolean {
   return (
-    owner !== undefined &&
-    definedName(owner) === 'train_step' &&
-    classOf(owner)?.child('superclasses') !== undefined
+    definedName(definition) === 'train_step' &&
+    classOf(definition)?.child('superclasses') !== undefined
   );
 }
 
@@ -73,18 +76,24 @@ export function stepsRunBy(program: Program, run: Node): Node[] {
   }).filter(node => node.is('function_definition', 'lambda'));
 }
 
+/** The functions that any call of `strategy.run` hands to the replicas. */
+export function replicaSteps(program: Program): Node[] {
+  return strategyRuns(program).flatMap(run => stepsRunBy(program, run));
+}
+
 /** The calls that replicas make in the steps of `strategy.run`. */
 export function replicaCalls(program: Program): Node[] {
-  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
-  return unique(steps.flatMap(step => callsIn(program, step)));
+  return unique(replicaSteps(program).flatMap(step => callsIn(program, step)));
 }
 
 /** The calls that replicas make in the `train_step` of the notebook's own models. */
 export function trainStepCalls(program: Program): Node[] {
-  const steps = unique(
-    program.calls.filter(isInTrainStep).flatMap(call => functionAround(call) ?? [])
-  );
-  return unique(steps.flatMap(step => callsIn(program, step)));
+  return unique(trainSteps(program).flatMap(step => callsIn(program, step)));
+}
+
+/** The `train_step` methods of the notebook's own models. */
+export function trainSteps(program: Program): Node[] {
+  return program.find('function_definition').filter(isTrainStep);
 }
 
 /** Whether a node is in a class of which an object is made in a strategy's scope. */

@@ -1,17 +1,20 @@
 /** What the source tells about `tf.distribute` strategies. */
 
-import { agreed, unique } from '../collections';
+import { agreed } from '../collections';
 import type { Environment } from '../environment/environment';
+import type { Outlook } from '../pitfall';
 import { contextsOf } from '../python/context';
-import { flowOf, itemOf } from '../python/flow';
-import { callsOf, canonicalName, importedNames, isCallOf } from '../python/imports';
-import { assignedValue } from '../python/names';
+import { flowOf } from '../python/flow';
+import { apisOf, callsOf, isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
-import { ingredientsOf, lengthOf, storesTo } from '../python/values';
+import { ingredientsOf, lengthOf } from '../python/values';
+import { workersOf } from './cluster';
 
 const STRATEGY = /^tensorflow\.(?:contrib\.)?distribute\.(?:experimental\.)?\w+Strategy$/;
 const DEFAULT_STRATEGY = /^tensorflow\.distribute\.get_strategy$/;
+
+export const MULTI_WORKER = ['MultiWorkerMirroredStrategy', 'CollectiveAllReduceStrategy'];
 
 /** The calls that make a strategy; of one kind only, where `kind` names its class. */
 export function strategiesOf(program: Program, kind?: string): Node[] {
@@ -20,17 +23,27 @@ export function strategiesOf(program: Program, kind?: string): Node[] {
 
 /** The calls that make a strategy for several workers, under either of its names. */
 export function multiWorkerStrategies(program: Program): Node[] {
-  return strategiesOf(program).filter(call =>
-    /^(?:MultiWorkerMirrored|CollectiveAllReduce)Strategy$/.test(kindOf(program, call))
-  );
+  return strategiesOf(program).filter(call => isMultiWorker(program, call));
+}
+
+export function isMultiWorker(program: Program, strategy: Node): boolean {
+  return MULTI_WORKER.includes(kindOf(program, strategy));
+}
+
+/** Whether a strategy keeps a copy of each variable on every replica, on one machine or several. */
+export function isMirrored(program: Program, strategy: Node): boolean {
+  return kindOf(program, strategy).includes('Mirrored');
+}
+
+/** Whether a strategy of the planner's is one of `tf.distribute`. */
+export function isTfDistribute(strategy: Outlook['strategy']): boolean {
+  return strategy === 'mirrored' || strategy === 'multiworker';
 }
 
 /** The class that such a call makes, as in `MirroredStrategy`. */
 export function kindOf(program: Program, strategy: Node): string {
-  const callee = strategy.child('function');
-  const names = callee ? importedNames(program, callee).map(canonicalName) : [];
   return (
-    names
+    apisOf(program, strategy)
       .find(name => STRATEGY.test(name))
       ?.split('.')
       .at(-1) ?? ''
@@ -108,18 +121,13 @@ export function replicasOf(
   );
 }
 
-/** The number of training tasks in the `TF_CONFIG` that the notebook sets. */
-export function workersOf(program: Program): number | undefined {
-  const clusters = storesTo(program, 'TF_CONFIG')
-    .flatMap(store => ingredientsOf(program, assignedValue(store) ?? store))
-    .filter(node => node.is('dictionary') && itemOf(node, 'worker'));
-  return agreed(
-    unique(clusters).map(cluster => {
-      const chief = itemOf(cluster, 'chief') ? 1 : 0;
-      const workers = lengthOf(program, itemOf(cluster, 'worker'));
-      return workers && workers + chief;
-    })
-  );
+/** Whether these strategies are sure to have more than one replica. */
+export function hasSeveralReplicas(
+  program: Program,
+  makers: readonly Node[],
+  environment: Environment
+): boolean {
+  return (replicasOf(program, makers, environment) ?? 0) > 1;
 }
 
 /** Whether an expression reads a strategy's number of replicas. */

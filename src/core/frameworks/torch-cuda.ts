@@ -1,16 +1,9 @@
 /** What initialises CUDA, after which a forked process cannot use it. */
 
-import { flowOf } from '../python/flow';
 import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
-import {
-  argument,
-  calleeName,
-  functionAround,
-  type Node,
-  receiverOf,
-  valuesOf
-} from '../python/syntax';
+import { argument, calleeName, functionAround, type Node, receiverOf } from '../python/syntax';
+import { devicesOf } from './torch-devices';
 import { topLevelRoutes } from './torch-launchers';
 
 /** The functions of `torch.cuda` that call `_lazy_init`. */
@@ -21,18 +14,6 @@ const ASKS_DRIVER = /^torch\.cuda\.is_available$|^accelerate\.(?:Accelerator|Par
 const STARTS_ON_IMPORT = /^(?:bitsandbytes|peft|unsloth|deepspeed|xformers|cupy|pycuda|fastai)\b/;
 const TAKES_DEVICE =
   /^torch\.(?!device$|cuda\.|amp\.|autocast$)|^transformers\.pipeline$|^sentence_transformers\./;
-
-/** The device strings that a value can stand for, through `torch.device(…)`. */
-export function devicesOf(program: Program, node: Node | undefined): (string | undefined)[] {
-  const flow = flowOf(program);
-  return (node ? flow.originsOf(node) : [])
-    .flatMap(origin => {
-      const isDevice = isCallOf(program, origin, /^torch\.device$/);
-      const [name, index] = isDevice ? valuesOf(origin) : [];
-      return name && !index ? flow.originsOf(name) : [origin];
-    })
-    .map(origin => (origin.is('string') ? origin.text.replace(/^\w?["']|["']$/g, '') : undefined));
-}
 
 /** Whether a call initialises CUDA on a machine that has it. */
 export function startsCuda(program: Program, call: Node): boolean {

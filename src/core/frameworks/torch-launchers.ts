@@ -1,5 +1,6 @@
 /** Which code runs in processes that a launcher starts, and which in the notebook's own. */
 
+import { remembered } from '../memo';
 import { routesTo } from '../python/context';
 import { rayTarget } from '../python/flow';
 import { isCallOf } from '../python/imports';
@@ -13,6 +14,7 @@ import {
   valuesOf
 } from '../python/syntax';
 import { makersOf, stringOf } from '../python/values';
+import { isCertain } from './certainty';
 import { commandsRunning, startsRanks } from './launch-commands';
 import { definitionsIn, sendsOf } from './shipping';
 import { isForeign } from './source';
@@ -40,13 +42,11 @@ const OTHER_LAUNCHER = /^(?:spawn|launch|elastic_launch|\w*Trainer|run|submit)$/
 const known = new WeakMap<Program, Launch[]>();
 
 export function launchesOf(program: Program): Launch[] {
-  const launches = known.get(program) ?? [
+  return remembered(known, program, () => [
     ...program.calls.flatMap(call => launchBy(program, call) ?? []),
     ...trainersOf(program).flatMap(trainer => launchesByTrainer(program, trainer)),
     ...sendsOf(program).map(send => ({ ...send, kind: 'other' as const }))
-  ];
-  known.set(program, launches);
-  return launches;
+  ]);
 }
 
 /** The launches whose processes run a node. */
@@ -90,6 +90,14 @@ export function rankRoutes(program: Program, node: Node): Node[][] {
     .flatMap(({ definitions }) => definitions);
   return routesTo(program, node).filter(([first = node]) =>
     started.some(definition => definition === functionAround(first))
+  );
+}
+
+/** Whether the kernel, or a rank that it starts with a bare launcher, is sure to run a node. */
+export function surelyRunsFromKernel(program: Program, node: Node): boolean {
+  return (
+    program.isInteractive(node) &&
+    [...topLevelRoutes(program, node), ...rankRoutes(program, node)].some(isCertain)
   );
 }
 

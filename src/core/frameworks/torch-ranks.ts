@@ -1,6 +1,5 @@
 import type { Span } from '../cell';
 import { agreed } from '../collections';
-import { callsOf } from '../python/imports';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
 import { constantOf, numberOf } from '../python/values';
@@ -8,7 +7,7 @@ import { commandsRunning, COUNT_OPTION, optionOf } from './launch-commands';
 import { mentions } from './source';
 import { groupInits, groupSettings } from './torch';
 import { launchesAround } from './torch-launchers';
-import { settingsOf } from './torch-variables';
+import { settingsOf } from './variables';
 
 /** How many ranks there are, and how they take their GPUs. */
 
@@ -38,10 +37,6 @@ export function startersOf(program: Program, node: Node): { at: Span; count?: nu
       return { at: option ?? command, count: Number(option?.text) || undefined };
     })
   ];
-}
-
-export function setDeviceCalls(program: Program): Node[] {
-  return callsOf(program, /^torch\.cuda\.set_device$/);
 }
 
 /** Whether the code shows each rank other GPUs, so that their numbers say nothing. */

@@ -6,6 +6,7 @@ import { flowOf, unpackedFrom } from '../python/flow';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
+import { stringOf } from '../python/values';
 
 export const DDP = /^torch\.nn\.parallel\.(?:distributed\.)?DistributedDataParallel$/;
 export const DATA_PARALLEL = /^torch\.nn\.(?:parallel\.(?:data_parallel\.)?)?DataParallel$/;
@@ -21,7 +22,8 @@ const MANAGER =
   /^(?:accelerate|lightning\w*|pytorch_lightning|deepspeed|horovod|ray|ignite|fastai|colossalai|composer|fairscale|apex|megatron|mmcv|mmengine|detectron2|torch_xla|smdistributed|bagua|byteps|catalyst|trl)\b|^transformers\.\w*Train/;
 
 /** Methods that return the module which they are called on. */
-const RETURNS_ITSELF = /^(?:to|cuda|cpu|train|eval|half|float|double|bfloat16|requires_grad_)$/;
+export const RETURNS_ITSELF =
+  /^(?:to|cuda|cpu|train|eval|half|float|double|bfloat16|requires_grad_)$/;
 
 /** The calls of the functions of `torch.distributed` whose names match. */
 export function distributedCalls(program: Program, names: string): Node[] {
@@ -49,6 +51,13 @@ export function groupSettings(
   };
 }
 
+/** The calls of `init_process_group` that ask for NCCL by name. */
+export function ncclInits(program: Program): Node[] {
+  return groupInits(program).filter(
+    init => stringOf(program, groupSettings(init).backend) === 'nccl'
+  );
+}
+
 /** How new code names `torch.distributed` at a node. */
 export function provideDistributed(program: Program, at: Node): Provided {
   const torch = aliasAt(program, 'torch', at);
@@ -59,6 +68,11 @@ export function provideDistributed(program: Program, at: Node): Provided {
 
 export function usesRankManager(program: Program): boolean {
   return usesModule(program, MANAGER);
+}
+
+/** Whether the code imports another framework, with errors in the same words, and not PyTorch. */
+export function usesOtherFramework(program: Program): boolean {
+  return usesModule(program, /^(?:tensorflow|keras|jax|cupy)/) && !usesModule(program, /^torch/);
 }
 
 /** Where a model comes from, through `.to(…)`, `.eval()` and `torch.compile`. */

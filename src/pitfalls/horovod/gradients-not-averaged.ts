@@ -3,10 +3,10 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import {
-  dependsOnRank,
   horovodCalls,
   horovodSteps,
-  provideHorovod
+  provideHorovod,
+  shardsByRank
 } from '../../core/frameworks/horovod';
 import { loopOf } from '../../core/frameworks/source';
 import { gradientCallsOf } from '../../core/frameworks/steps';
@@ -39,9 +39,7 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
     const named = (name: RegExp): boolean => names.some(each => name.test(each));
     const isOneModel =
       named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+|elastic)$/) ||
-      methodCalls(program, /^shard$/).some(call =>
-        valuesOf(call).some(value => dependsOnRank(program, value))
-      );
+      shardsByRank(program).length > 0;
     // Averaging the weights or their gradients by hand is fine; averaging a metric is not enough.
     const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(call =>
       isOfWeights(program, call)

@@ -2,7 +2,7 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { insertAfter } from '../../core/edits/statements';
 import { horovodCalls, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
-import { isBuilt, modelsOf, partsOf } from '../../core/frameworks/scopes';
+import { isBuilt, modelsSteppedBy, partsOf } from '../../core/frameworks/scopes';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, usesModule } from '../../core/python/imports';
@@ -90,7 +90,7 @@ function addCallback(program: Program, fit: Node): Edit[] {
 
 /** Only a model that has its weights when it is made can be broadcast there. */
 function addBroadcast(program: Program, step: Node): Edit[] {
-  const [model, ...others] = partsOf(program, modelsOf(program, step)).filter(part =>
+  const [model, ...others] = partsOf(program, modelsSteppedBy(program, step)).filter(part =>
     isBuilt(program, part)
   );
   const name = model?.place.parent?.child('left');

@@ -3,11 +3,11 @@ import { said } from '../../core/failure/wording';
 import { isCertain } from '../../core/frameworks/certainty';
 import { horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
+import { callsBefore } from '../../core/frameworks/source';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { callsRunBy, routesTo } from '../../core/python/context';
+import { routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { apisOf, isCallOf } from '../../core/python/imports';
-import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node, outermostStatement } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -83,10 +83,7 @@ function earlyUses(program: Program): Node[][] {
   const shipped = sendsOf(program)
     .filter(({ call }) => isCallOf(program, call, /^horovod\./))
     .flatMap(({ definitions }) => definitions);
-  const isReady = (place: Node): boolean =>
-    statementsBefore(program, place).some(each =>
-      callsRunBy(program, each).some(call => inits.includes(call))
-    );
+
   return horovodCalls(program, NEEDS_INIT)
     .flatMap(use => routesTo(program, use))
     .filter(([first]) => {
@@ -97,7 +94,7 @@ function earlyUses(program: Program): Node[][] {
         inits.some(init => functionAround(init) === each);
       return !owner || shipped.includes(owner) || isEntry(owner);
     })
-    .filter(route => !route.some(isReady));
+    .filter(route => !callsBefore(program, route).some(call => inits.includes(call)));
 }
 
 function factsOf(route: Node[]): Facts {

@@ -4,7 +4,7 @@ import { multiGpuModelRemoved } from './multi-gpu-model-removed';
 import { multiGpuTooFew } from './multi-gpu-too-few';
 import { multiworkerFit } from './multiworker-fit';
 import { pydatasetViews } from './pydataset-views';
-import { seedAggregation } from './seed-aggregation';
+import { integerAggregation } from './integer-aggregation';
 import { summedGradients } from './summed-gradients';
 
 export const keras: Pitfall[] = [
@@ -13,6 +13,6 @@ export const keras: Pitfall[] = [
   multiGpuTooFew,
   multiworkerFit,
   pydatasetViews,
-  seedAggregation,
+  integerAggregation,
   summedGradients
 ];

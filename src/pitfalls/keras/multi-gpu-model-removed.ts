@@ -5,7 +5,8 @@ import { freshName, insertBefore, nestEach, provideModule } from '../../core/edi
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
 import { keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
-import { partsOf, statementsOfParts } from '../../core/frameworks/scopes';
+import { statementsOfParts } from '../../core/frameworks/scope-edits';
+import { partsOf } from '../../core/frameworks/scopes';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { isGuarded } from '../../core/python/context';

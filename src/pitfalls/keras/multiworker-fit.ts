@@ -1,6 +1,7 @@
 import { overlaps } from '../../core/cell';
 import { isAtLeast, versionOf } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
+import { workersOf } from '../../core/frameworks/cluster';
 import {
   failedModelCall,
   fitCalls,
@@ -10,7 +11,11 @@ import {
 import { messagesOf } from '../../core/frameworks/last-run';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
 import { sendsOf } from '../../core/frameworks/shipping';
-import { multiWorkerStrategies, strategiesOf, workersOf } from '../../core/frameworks/strategies';
+import {
+  MULTI_WORKER,
+  multiWorkerStrategies,
+  strategiesOf
+} from '../../core/frameworks/strategies';
 import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { functionAround } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -24,7 +29,6 @@ const WHOLE_BATCH = /^ValueError: Attempt to convert a value \([^]{0,500}?PerRep
 // `reduce_per_replica` in the same file reduces scalar metrics with `axis=0`.
 const SCALAR_METRIC = /Invalid reduction dimension 0 for input with 0 dimensions/;
 const KERAS_3 = /\/keras\/src\/(?:backend\/tensorflow\/trainer|utils\/traceback_utils)\.py/;
-const MULTI_WORKER = ['MultiWorkerMirroredStrategy', 'CollectiveAllReduceStrategy'];
 const FAILS = 'On Keras 3, `fit` fails under MultiWorkerMirroredStrategy, whatever its input.';
 const STEPS = [
   'Use Keras 2 on every worker: `pip install tf-keras`, write `import tf_keras as keras`, and set `TF_USE_LEGACY_KERAS=1` before importing TensorFlow.',
@@ -92,7 +96,7 @@ export const multiworkerFit: Pitfall<Facts> = {
 
   inspect: ({ program, environment }) => ({
     call: fitCalls(program)[0],
-    makers: strategiesOf(program, 'MultiWorkerMirroredStrategy'),
+    makers: multiWorkerStrategies(program),
     replication: keras3Replication(environment),
     cause: '',
     steps: []
@@ -104,7 +108,7 @@ export const multiworkerFit: Pitfall<Facts> = {
     if (!(isBatch || SCALAR_METRIC.test(message.text)) || isOutsideKeras3(incident)) {
       return undefined;
     }
-    const makers = strategiesOf(program, 'MultiWorkerMirroredStrategy');
+    const makers = multiWorkerStrategies(program);
     const call = failedModelCall(incident);
     const isInKeras = passesThrough(message.frames, KERAS_3);
     // A report without frames can still be placed by the source; frames that miss Keras cannot.

@@ -1,9 +1,9 @@
 import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
-import { kerasGeneration } from '../../core/frameworks/keras';
-import { fitCallsUnder } from '../../core/frameworks/scopes';
+import { kerasGeneration, PY_DATASET } from '../../core/frameworks/keras';
+import { mirroredFits } from '../../core/frameworks/scopes';
 import { returnedBy } from '../../core/frameworks/source';
-import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { isTfDistribute } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { refersTo } from '../../core/python/imports';
@@ -26,14 +26,10 @@ export const pydatasetViews: Pitfall = {
   remedies: [],
 
   check({ program, environment }) {
-    const makers = strategiesOf(program, 'MirroredStrategy');
     const isAffected =
       kerasGeneration(program, environment) === 3 &&
       isAtLeast(environment, 'keras', '3.16') === false;
-    const isFitted =
-      isAffected &&
-      (replicasOf(program, makers, environment) ?? 0) > 1 &&
-      fitCallsUnder(program, makers).length > 0;
+    const isFitted = isAffected && mirroredFits(program, environment).length > 0;
     const sight = isFitted
       ? this.foresee?.({ program, environment, strategy: 'mirrored' })
       : undefined;
@@ -51,7 +47,7 @@ export const pydatasetViews: Pitfall = {
 
   foresee({ program, environment, strategy }) {
     if (
-      (strategy !== 'mirrored' && strategy !== 'multiworker') ||
+      !isTfDistribute(strategy) ||
       kerasGeneration(program, environment) === 2 ||
       (isAtLeast(environment, 'keras', '3.16') && isAtLeast(environment, 'tensorflow', '2.22'))
     ) {
@@ -61,9 +57,7 @@ export const pydatasetViews: Pitfall = {
     const returned = program
       .find('class_definition')
       .filter(each =>
-        each
-          .child('superclasses')
-          ?.children.some(base => refersTo(program, base, /^keras\.utils\.(?:PyDataset|Sequence)$/))
+        each.child('superclasses')?.children.some(base => refersTo(program, base, PY_DATASET))
       )
       .flatMap(methodsOf)
       .filter(method => definedName(method) === '__getitem__')

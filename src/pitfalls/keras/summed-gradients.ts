@@ -1,7 +1,7 @@
-import { isAtLeast, type Environment } from '../../core/environment/environment';
+import { type Environment, isAtLeast } from '../../core/environment/environment';
 import { fitCalls, keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
-import { fitCallsUnder } from '../../core/frameworks/scopes';
-import { strategiesOf, replicasOf } from '../../core/frameworks/strategies';
+import { mirroredFits } from '../../core/frameworks/scopes';
+import { isTfDistribute } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 
 export const summedGradients: Pitfall = {
@@ -20,9 +20,7 @@ export const summedGradients: Pitfall = {
   remedies: [],
 
   check({ program, environment }) {
-    const makers = strategiesOf(program, 'MirroredStrategy');
-    const [at] =
-      (replicasOf(program, makers, environment) ?? 0) > 1 ? fitCallsUnder(program, makers) : [];
+    const [at] = mirroredFits(program, environment);
     const isEarly =
       kerasGeneration(program, environment) === 3 &&
       isAtLeast(environment, 'keras', '3.8') === false;
@@ -32,10 +30,10 @@ export const summedGradients: Pitfall = {
 
   foresee({ program, environment, strategy }) {
     const [at] = fitCalls(program);
-    const isReplicated = strategy === 'mirrored' || strategy === 'multiworker';
+
     if (
       !at ||
-      !isReplicated ||
+      !isTfDistribute(strategy) ||
       kerasGeneration(program, environment) === 2 ||
       isAtLeast(environment, 'keras', '3.8')
     ) {

@@ -2,10 +2,12 @@
 
 import { type Edit, insertAt, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
-import { insertAtTop, insertBefore, provideModule } from '../../core/edits/statements';
+import { insertAtTop } from '../../core/edits/statements';
 import { versionOf } from '../../core/environment/environment';
+import { calledNames } from '../../core/frameworks/keras';
+import { setVariable } from '../../core/frameworks/variables';
 import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
-import { importedNames, refersTo } from '../../core/python/imports';
+import { refersTo } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, type Node } from '../../core/python/syntax';
 import { storesTo } from '../../core/python/values';
@@ -13,6 +15,8 @@ import { storesTo } from '../../core/python/values';
 /** What Keras 2 does not have. */
 const KERAS_3_ONLY =
   /^keras\.(?:ops|random|distribution|config|tree|device|src|quantizers|Operation|Variable|KerasTensor|StatelessScope|layers\.(?:TorchModuleWrapper|JaxLayer|FlaxLayer|TFSMLayer|Pipeline|RMSNormalization))\b|^keras_(?:hub|nlp|cv|rs)\b/;
+
+const LEGACY = 'TF_USE_LEGACY_KERAS';
 
 /** `workerOf` names the function that workers run, if they do not run the notebook itself. */
 export function tfKeras<D extends Diagnosis>(
@@ -74,12 +78,8 @@ export function keras3Imports(program: Program): {
     ...program.imports.filter(({ imported }) => isKeras(imported)).map(({ node }) => node),
     ...program.starImports.filter(module => isKeras(module.text))
   ];
-  const usesTfKeras = program.calls.some(call =>
-    importedNames(program, call.child('function') ?? call).some(name =>
-      name.startsWith('tensorflow.keras.')
-    )
-  );
-  const isRedirected = storesTo(program, 'TF_USE_LEGACY_KERAS').length > 0;
+  const usesTfKeras = calledNames(program).some(name => name.startsWith('tensorflow.keras.'));
+  const isRedirected = storesTo(program, LEGACY).length > 0;
   const hasTfKeras = program.imports.some(({ imported }) => imported?.startsWith('tf_keras'));
   return {
     standalone,
@@ -101,7 +101,6 @@ function importTfKeras(program: Program, node: Node): Edit[] {
 
 /** It must be set before TensorFlow is imported; a worker does not inherit it from the kernel. */
 function setLegacyVariable(program: Program, workerFunction?: Node): Edit[] {
-  const line = (os: string): string => `${os}.environ["TF_USE_LEGACY_KERAS"] = "1"`;
   const imports = program.imports
     .filter(({ imported, scope }) => !scope && imported?.startsWith('tensorflow'))
     .map(({ node }) => node.topStatement());
@@ -110,10 +109,9 @@ function setLegacyVariable(program: Program, workerFunction?: Node): Edit[] {
     each => imports.find(other => program.inSameModule(each, other)) === each
   );
   return [
-    ...firsts.flatMap(first => {
-      const os = provideModule(program, 'os', 'os', first);
-      return [...os.edits, insertBefore(first, [line(os.name)])];
-    }),
-    ...(workerFunction ? [insertAtTop(workerFunction, ['import os', line('os')])] : [])
+    ...firsts.flatMap(first => setVariable(program, LEGACY, '1', first)),
+    ...(workerFunction
+      ? [insertAtTop(workerFunction, ['import os', `os.environ["${LEGACY}"] = "1"`])]
+      : [])
   ];
 }

@@ -1,11 +1,12 @@
+import { RUNS_MODEL } from '../../core/frameworks/keras';
 import { failedCalls } from '../../core/frameworks/last-run';
-import { partsOf } from '../../core/frameworks/scopes';
+import { isOnScopedObject } from '../../core/frameworks/scopes';
 import { strategyRuns } from '../../core/frameworks/steps';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 import { rayTarget } from '../../core/python/flow';
 import { apisOf } from '../../core/python/imports';
-import { calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { calleeName, type Node } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 
 const DISTRIBUTES: [RegExp, string][] = [
@@ -43,8 +44,7 @@ export const kernelDied: Pitfall = {
     const { program } = incident;
     const usesStrategy = (call: Node): boolean =>
       strategyRuns(program).includes(call) ||
-      (/^(?:fit|evaluate|predict)$/.test(calleeName(call)) &&
-        partsOf(program, [receiverOf(call) ?? call]).some(part => part.isInScope));
+      (RUNS_MODEL.test(calleeName(call)) && isOnScopedObject(program, call));
     const apisFor = (call: Node): string[] => {
       if (rayTarget(call)) {
         return ['ray.remote'];

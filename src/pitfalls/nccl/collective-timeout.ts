@@ -1,17 +1,11 @@
 import { said } from '../../core/failure/wording';
 import { testJustAround } from '../../core/frameworks/certainty';
-import {
-  COLLECTIVES,
-  distributedCalls,
-  groupInits,
-  groupSettings
-} from '../../core/frameworks/torch';
+import { COLLECTIVES, distributedCalls, ncclInits } from '../../core/frameworks/torch';
 import { isOneProcess, isRankZeroTest } from '../../core/frameworks/torch-ranks';
 import { type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
 import { calleeName, functionAround, type Node } from '../../core/python/syntax';
-import { stringOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 
 // `ProcessGroupNCCL.cpp`: the watchdog, a blocking wait, and the line that follows either.
@@ -71,9 +65,7 @@ export const collectiveTimeout: Pitfall = {
 
 /** The collectives under `if rank == 0:` for which the other ranks have no call to match. */
 function loneCollectives(program: Program): Node[] {
-  const isNccl = groupInits(program).some(
-    init => stringOf(program, groupSettings(init).backend) === 'nccl'
-  );
+  const isNccl = ncclInits(program).length > 0;
   const all = isNccl && !isOneProcess(program) ? distributedCalls(program, COLLECTIVES) : [];
   const isForOne = (call: Node): boolean => {
     const test = testJustAround(call);

@@ -1,15 +1,16 @@
 /** Whether a fixed `set_device` puts several ranks of one machine on one GPU. */
 
-import { isDefined, reachable } from '../../core/collections';
+import { isDefined } from '../../core/collections';
 import { isCertain } from '../../core/frameworks/certainty';
+import { usesRay } from '../../core/frameworks/ray';
 import { mentions } from '../../core/frameworks/source';
-import { DDP, groupInits, groupSettings } from '../../core/frameworks/torch';
+import { DDP, ncclInits } from '../../core/frameworks/torch';
+import { devicesGivenTo, gpuNumbers, partsOfDevice } from '../../core/frameworks/torch-devices';
 import { launchesAround } from '../../core/frameworks/torch-launchers';
 import { isOneProcess, startersOf } from '../../core/frameworks/torch-ranks';
-import { lookUpsOf } from '../../core/frameworks/torch-variables';
+import { lookUpsOf } from '../../core/frameworks/variables';
 import { routesTo } from '../../core/python/context';
-import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, refersTo, usesModule } from '../../core/python/imports';
+import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import {
@@ -17,12 +18,10 @@ import {
   calleeName,
   functionAround,
   type Node,
-  receiverOf,
   valuesOf
 } from '../../core/python/syntax';
-import { storesTo, stringOf } from '../../core/python/values';
+import { storesTo } from '../../core/python/values';
 
-const CHOOSES_DEVICE = /^torch\.(?:cuda\.device|set_default_device|accelerator\.\w*device_\w+)$/;
 /** A list of several GPUs on a command line is the same for all of its ranks. */
 const HIDES_GPUS = /_VISIBLE_DEVICES(?!=\d+,\d)|gpus-per-task|gpu-bind|SLURM_LOCALID/;
 
@@ -40,18 +39,14 @@ export function sharesGpu(program: Program, call: Node): boolean {
 export function namesGpu(program: Program): boolean {
   return (
     program.find('string_content').some(({ text }) => /^cuda:\d/.test(text)) ||
-    program.calls
-      .flatMap(call => devicesGivenTo(program, call))
-      .flatMap(device => partsOf(program, device))
-      .some(part => part.is('integer'))
+    gpuNumbers(program).length > 0
   );
 }
 
 /** Whether code that makes an NCCL group is sure to make the call too. */
 function runsWithNccl(program: Program, call: Node): boolean {
-  const owners = groupInits(program)
+  const owners = ncclInits(program)
     .filter(init => program.inSameModule(init, call))
-    .filter(init => stringOf(program, groupSettings(init).backend) === 'nccl')
     .flatMap(init => routesTo(program, init))
     .map(([first]) => first && functionAround(first));
   return routesTo(program, call).some(
@@ -67,7 +62,7 @@ function hasNeighbours(program: Program, call: Node): boolean {
   }
   const isAlone = starters.length > 0 && starters.every(({ count }) => count === 1);
   // Ray shows each worker a GPU of its own.
-  if (isAlone || isOneProcess(program) || usesModule(program, /^ray\b/)) {
+  if (isAlone || isOneProcess(program) || usesRay(program)) {
     return false;
   }
   const isSpawned = launchesAround(program, call).some(
@@ -95,35 +90,11 @@ function decidingDevices(program: Program, call: Node): Node[] {
     : program.calls.filter(isOwn).flatMap(each => devicesGivenTo(program, each));
 }
 
-function devicesGivenTo(program: Program, call: Node): Node[] {
-  const isMove = receiverOf(call) !== undefined && /^(?:to|cuda)$/.test(calleeName(call));
-  const isFirst = isMove || isCallOf(program, call, CHOOSES_DEVICE);
-  return [
-    argument(call, 'device', isFirst ? 0 : undefined),
-    ...['device_id', 'device_ids', 'device_map'].map(keyword => argument(call, keyword))
-  ].filter(isDefined);
-}
-
 function isSameForAll(program: Program, device: Node): boolean {
-  return partsOf(program, device).every(
+  return partsOfDevice(program, device).every(
     part =>
       literalOf(part) !== undefined ||
       isCallOf(program, part, /^torch\.cuda\.current_device$/) ||
       refersTo(program, part, /^torch\.(?:b?float\d*|u?int\d*|long|half|double|bool)$/)
   );
-}
-
-/** What a device is made of, through lists and `torch.device(…)`. */
-function partsOf(program: Program, device: Node): Node[] {
-  const inside = (node: Node): Node[] => {
-    if (isCallOf(program, node, /^torch\.device$/)) {
-      return valuesOf(node);
-    }
-    return node.is('list')
-      ? node.children
-      : flowOf(program)
-          .originsOf(node)
-          .filter(origin => origin !== node);
-  };
-  return reachable([device], inside).filter(part => inside(part).length === 0);
 }

@@ -4,8 +4,9 @@ import { insertBefore, type Provided, provideModule } from '../../core/edits/sta
 import { said } from '../../core/failure/wording';
 import { isUnrun } from '../../core/frameworks/last-run';
 import { groupInits } from '../../core/frameworks/torch';
+import { setDeviceCalls } from '../../core/frameworks/torch-devices';
 import { launchesAround, runsUnderLauncher } from '../../core/frameworks/torch-launchers';
-import { hidesGpus, setDeviceCalls, startersOf } from '../../core/frameworks/torch-ranks';
+import { hidesGpus, startersOf } from '../../core/frameworks/torch-ranks';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { literalOf } from '../../core/python/literals';

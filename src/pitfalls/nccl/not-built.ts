@@ -1,9 +1,8 @@
 import { isDefined } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
 import { groupInits, groupSettings, provideDistributed } from '../../core/frameworks/torch';
-import { kernelRoutes, rankRoutes } from '../../core/frameworks/torch-launchers';
+import { surelyRunsFromKernel } from '../../core/frameworks/torch-launchers';
 import { likeliest } from '../../core/incident';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
@@ -47,10 +46,7 @@ export const ncclNotBuilt: Pitfall<Facts> = {
     backendsOf(program)
       .filter(() => platform === 'windows' || platform === 'macos')
       // A script may be meant for another machine.
-      .filter(backend => isNccl(program, backend) && program.isInteractive(backend))
-      .filter(backend =>
-        [...kernelRoutes(program, backend), ...rankRoutes(program, backend)].some(isCertain)
-      )
+      .filter(backend => isNccl(program, backend) && surelyRunsFromKernel(program, backend))
       .map(backend => factsOf([backend])),
 
   remedies: [

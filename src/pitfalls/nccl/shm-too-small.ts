@@ -1,8 +1,8 @@
 import { insertAt } from '../../core/edits/edit';
-import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
 import { mentions } from '../../core/frameworks/source';
 import { failedCommands, failedLaunches } from '../../core/frameworks/torch-failures';
+import { setVariable } from '../../core/frameworks/variables';
 import { type Pitfall, report } from '../../core/pitfall';
 
 // NCCL's `include/shm.h` and `misc/shmutils.cc`; from reports.
@@ -58,9 +58,7 @@ export const shmTooSmall: Pitfall = {
           : failedLaunches(incident).find(({ kind }) => kind !== 'other')?.call;
         const cost = 'NCCL goes through the network stack instead, which is slower.';
         if (call) {
-          const os = provideModule(program, 'os', 'os', call);
-          const setting = insertBefore(call, [`${os.name}.environ["${SWITCH}"] = "1"`]);
-          return { edits: [...os.edits, setting], effect: 'keeps-results', cost };
+          return { edits: setVariable(program, SWITCH, '1', call), effect: 'keeps-results', cost };
         }
         if (!command) {
           return undefined;

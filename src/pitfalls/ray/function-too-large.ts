@@ -111,7 +111,7 @@ export const functionTooLarge: Pitfall<Facts> = {
           const reference = freshName(program, `${name}_ref`);
           return [
             insertBefore(place, [`${reference} = ${ray.name}.put(${name})`]),
-            bindInside(each, [`${name} = ${ray.name}.get(${reference})`])
+            bindInside(each.definition, [name], [`${name} = ${ray.name}.get(${reference})`])
           ];
         });
         const isData = captured.every(({ read }) =>

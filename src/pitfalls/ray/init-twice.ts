@@ -3,7 +3,7 @@ import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
 import { surelyRuns } from '../../core/frameworks/certainty';
 import { isInFailedCell } from '../../core/frameworks/last-run';
-import { rayCalls, raySends, startsRay } from '../../core/frameworks/ray';
+import { rayCalls, sentToRay, startsRay } from '../../core/frameworks/ray';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith } from '../../core/python/context';
@@ -134,7 +134,7 @@ function factsOf(init?: Node, starter?: Node): Facts {
 }
 
 function runsOnWorker(program: Program, init: Node): boolean {
-  const shipped = raySends(program).flatMap(({ definitions }) => definitions);
+  const shipped = sentToRay(program);
   return functionsPickledWith(program, shipped).some(each => each.contains(init));
 }
 

@@ -1,7 +1,6 @@
 import { unique } from '../../core/collections';
-import { UnsafeEdit } from '../../core/edits/edit';
-import { insertAtTop } from '../../core/edits/statements';
 import { raySends } from '../../core/frameworks/ray';
+import { bindInside } from '../../core/frameworks/ray-captures';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
@@ -50,9 +49,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     }
     const { program } = incident;
     const functions = functionsPickledWith(program, shippedIn(incident));
-    const captured = functions
-      .flatMap(definition => modulesCapturedBy(program, definition))
-      .filter(({ module }) => symptom.modules.test(module));
+    const captured = modulesCapturedBy(program, functions, symptom.modules);
     const [first] = captured;
     const isMended =
       !first &&
@@ -83,9 +80,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     return sendsOf(program)
       .filter(({ call }) => isPickling(program, call) && isReached(program, call))
       .map(({ definitions }) =>
-        functionsPickledWith(program, definitions)
-          .flatMap(definition => modulesCapturedBy(program, definition))
-          .filter(({ module }) => modules.test(module))
+        modulesCapturedBy(program, functionsPickledWith(program, definitions), modules)
       )
       .filter(captured => captured.length > 0)
       .map(captured => factsOf(captured, consequence));
@@ -99,18 +94,11 @@ export const lazyModuleCapture: Pitfall<Facts> = {
       plan({ captured, spoilsWorker }) {
         const edits = unique(captured.map(({ definition }) => definition)).map(definition => {
           const own = captured.filter(each => each.definition === definition);
-          if (
-            definition
-              .find('global_statement', 'nonlocal_statement')
-              .some(line =>
-                own.some(({ read }) => line.children.some(name => name.text === read.text))
-              )
-          ) {
-            throw new UnsafeEdit('the import would rebind the outer name');
-          }
+
           own.sort((a, b) => a.module.localeCompare(b.module));
-          return insertAtTop(
+          return bindInside(
             definition,
+            own.map(({ read }) => read.text),
             unique(own.map(({ read, module }) => importOf(read.text, module)))
           );
         });
@@ -162,14 +150,19 @@ function isPickling(program: Program, call: Node): boolean {
   );
 }
 
-function modulesCapturedBy(program: Program, definition: Node): CapturedModule[] {
-  return capturesOf(program, definition).flatMap(({ read, bindings }) => {
-    const [module] = bindings.length > 0 ? importedNames(program, read) : [];
-    // Classes, and functions that are called, are pickled by name and do no harm.
-    const isModule =
-      module !== undefined && /(?:^|\.)[a-z]\w*$/.test(module) && read.field !== 'function';
-    return isModule ? [{ definition, read, module }] : [];
-  });
+function modulesCapturedBy(
+  program: Program,
+  functions: readonly Node[],
+  modules: RegExp
+): CapturedModule[] {
+  return functions.flatMap(definition =>
+    capturesOf(program, definition).flatMap(({ read, bindings }) => {
+      const [module = ''] = bindings.length > 0 ? importedNames(program, read) : [];
+      // Classes, and functions that are called, are pickled by name and do no harm.
+      const isModule = /(?:^|\.)[a-z]\w*$/.test(module) && read.field !== 'function';
+      return isModule && modules.test(module) ? [{ definition, read, module }] : [];
+    })
+  );
 }
 
 function importOf(name: string, module: string): string {

@@ -1,7 +1,7 @@
 /** Which code writes to an array, and whether that array is a view of Ray's object store. */
 
 import { isDefined } from '../../core/collections';
-import { raySends } from '../../core/frameworks/ray';
+import { sentToRay } from '../../core/frameworks/ray';
 import { isNewArray } from '../../core/frameworks/ray-arrays';
 import { loopOf, passedFor, returnedBy } from '../../core/frameworks/source';
 import { flowOf, rayTarget, unpackedFrom } from '../../core/python/flow';
@@ -57,7 +57,7 @@ export function writtenIn(code: Node): Node[] {
 /** The sources of a value, on each path. A path that does not lead to the object store is undefined. */
 export function sourcesOf(program: Program, value: Node): (Source | undefined)[] {
   const seen = new Set<Node>();
-  const sent = raySends(program).flatMap(({ definitions }) => definitions);
+  const sent = sentToRay(program);
   const partOf = (node?: Node): (Source | undefined)[] =>
     follow(node).map(source => source && { ...source, isWhole: false });
 

@@ -6,14 +6,13 @@ import { isUserFrame } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
 import { isCaught } from '../../core/frameworks/certainty';
 import { failedCode, functionsOfFrame } from '../../core/frameworks/last-run';
-import { isOnRayWorker } from '../../core/frameworks/ray';
+import { isOnRayWorker, usesRay } from '../../core/frameworks/ray';
 import { shippedIn } from '../../core/frameworks/shipping';
 import { loopedOver } from '../../core/frameworks/source';
 import { failingCode } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { conditionsAround, functionsPickledWith } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
-import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { calleeName, type Node, rootName, valuesOf } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
@@ -71,7 +70,7 @@ export const readonlyArray: Pitfall<Facts> = {
   },
 
   check({ program }) {
-    const writes = usesModule(program, /^ray\b/)
+    const writes = usesRay(program)
       ? program.parsedCells.flatMap(({ root }) => writtenIn(root))
       : [];
     return writes.flatMap(written => {

@@ -1,11 +1,10 @@
 import { agreed } from '../../core/collections';
 import { said } from '../../core/failure/wording';
 import { mayBeCaught } from '../../core/frameworks/certainty';
-import { remotesOf } from '../../core/frameworks/ray';
+import { remotesOf, usesRay } from '../../core/frameworks/ray';
 import { onTrail, suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { rayTarget } from '../../core/python/flow';
-import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { calleeName, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -115,7 +114,7 @@ function factsOf(kind: Kind, at: Node | undefined, calls: DirectCall[], name?: s
 }
 
 function directCalls(program: Program): DirectCall[] {
-  if (!usesModule(program, /^ray\b/)) {
+  if (!usesRay(program)) {
     return [];
   }
   return program.calls.flatMap((call): DirectCall[] => {

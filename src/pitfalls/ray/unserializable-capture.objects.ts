@@ -2,7 +2,7 @@
 
 import { isDefined } from '../../core/collections';
 import { isUnconditional } from '../../core/frameworks/certainty';
-import { isSource, pipelineOf } from '../../core/frameworks/datasets';
+import { isSource, pipelineOf, TF_DATA } from '../../core/frameworks/datasets';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -93,8 +93,7 @@ function kindMadeBy(program: Program, call: Node, depth: number): Kind | undefin
   if (receiver && calleeName(call) === 'cursor') {
     return kindOf(program, receiver, depth + 1);
   }
-  const isTensorFlow = (step: Node): boolean =>
-    isCallOf(program, step, /^tensorflow\.data\.|_dataset_from_\w+$/);
+  const isTensorFlow = (step: Node): boolean => isCallOf(program, step, TF_DATA);
   const isStep = (step: Node): boolean =>
     isSource(program, step) ||
     /^(?:(?:padded_)?batch|map|shuffle|repeat|prefetch|cache|take|skip|filter|shard)$/.test(

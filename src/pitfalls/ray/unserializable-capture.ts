@@ -127,7 +127,7 @@ export const unserializableCapture: Pitfall<Facts> = {
         }
         const edits = captured.map(each => {
           const lines = recipeOf(program, each).flatMap(({ text }) => text.split(/\r?\n/));
-          return bindInside(each, lines);
+          return bindInside(each.definition, [each.read.text], lines);
         });
         const isSame = kinds.every(kind => kind?.ownCopy === 'same');
         return {

@@ -1,5 +1,5 @@
 import { said } from '../../core/failure/wording';
-import { raySends } from '../../core/frameworks/ray';
+import { sentToRay } from '../../core/frameworks/ray';
 import { type Pitfall, report } from '../../core/pitfall';
 import { definedName } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -33,9 +33,7 @@ export const workerOutOfMemory: Pitfall = {
     }
     const [, used, total] = said(incident, USAGE) ?? [];
     const name = said(incident, TASK)?.[1];
-    const definition = raySends(incident.program)
-      .flatMap(({ definitions }) => definitions)
-      .find(each => definedName(each) === name);
+    const definition = sentToRay(incident.program).find(each => definedName(each) === name);
     const usage = used ? `${used} of its ${total} GB` : 'more of its memory than Ray allows';
     return {
       cause: `A machine was using ${usage}, and Ray stopped ${name ? quoted(name) : 'a worker'}.`,

@@ -1,6 +1,7 @@
 import { said } from '../../core/failure/wording';
+import { workersOf } from '../../core/frameworks/cluster';
 import { stepsOf } from '../../core/frameworks/datasets';
-import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { argument } from '../../core/python/syntax';
 import { lengthOf, stringOf } from '../../core/python/values';

@@ -7,30 +7,19 @@ import type { Program } from '../../core/python/program';
 import type { Node } from '../../core/python/syntax';
 import { numberOf, storesTo, stringOf } from '../../core/python/values';
 
+const UNKNOWN_JOB = 'names a job other than `chief`, `worker`, `evaluator` and `ps`';
+const UNLISTED_TYPE = 'gives this task a type that the cluster does not list';
+const INDEX_TOO_HIGH = 'gives this task an index past the end of its list; indices start at 0';
+
 const WORDINGS: [RegExp, string][] = [
   // Strategies (`distribute/multi_worker_util.py`).
-  [
-    /Disallowed task type found in cluster spec|Unrecognized task_type: /,
-    'names a job other than `chief`, `worker`, `evaluator` and `ps`'
-  ],
-  [
-    /`task_type` \S+ not found in cluster_spec/,
-    'gives this task a type that the cluster does not list'
-  ],
-  [
-    /The `task_id` \d+ exceeds the maximum id of/,
-    'gives this task an index past the end of its list; indices start at 0'
-  ],
+  [/Disallowed task type found in cluster spec|Unrecognized task_type: /, UNKNOWN_JOB],
+  [/`task_type` \S+ not found in cluster_spec/, UNLISTED_TYPE],
+  [/The `task_id` \d+ exceeds the maximum id of/, INDEX_TOO_HIGH],
   [/There must be at most one '(?:chief|evaluator)' job/, 'lists more than one chief or evaluator'],
   // Estimators (`run_config.py`).
-  [
-    /is not a valid task_type in the cluster_spec/,
-    'gives this task a type that the cluster does not list'
-  ],
-  [
-    /is not a valid task_id for task_type/,
-    'gives this task an index past the end of its list; indices start at 0'
-  ],
+  [/is not a valid task_type in the cluster_spec/, UNLISTED_TYPE],
+  [/is not a valid task_id for task_type/, INDEX_TOO_HIGH],
   [
     /If "cluster" is set in TF_CONFIG, it must have (?:only )?one/,
     'must list exactly one `chief` for an Estimator'
@@ -41,10 +30,7 @@ const WORDINGS: [RegExp, string][] = [
   ],
   [/If "cluster" is not set in TF_CONFIG, task/, 'names a task, and no cluster'],
   // The server (`distributed_runtime/rpc/grpc_server_lib.cc`).
-  [
-    /Task \d+ was not defined in job "/,
-    'gives this task an index past the end of its list; indices start at 0'
-  ]
+  [/Task \d+ was not defined in job "/, INDEX_TOO_HIGH]
 ];
 const JOBS = ['chief', 'worker', 'evaluator', 'ps'];
 const STEPS = [
@@ -141,14 +127,11 @@ function flawsOf(program: Program): { at: Node; fault: string }[] {
       jobs.length === 0 ||
       jobs.some(({ name }) => !name);
     const flaws: [Node | false | undefined, string][] = [
-      [
-        jobs.find(({ name }) => name && !JOBS.includes(name))?.key,
-        'names a job other than `chief`, `worker`, `evaluator` and `ps`'
-      ],
-      [!isListed && type, 'gives this task a type that the cluster does not list'],
+      [jobs.find(({ name }) => name && !JOBS.includes(name))?.key, UNKNOWN_JOB],
+      [!isListed && type, UNLISTED_TYPE],
       [
         (numberOf(program, index) ?? -1) >= (own?.tasks?.length || Infinity) && index,
-        'gives this task an index past the end of its list; indices start at 0'
+        INDEX_TOO_HIGH
       ],
       [jobs.find(({ name }) => name === 'chief')?.tasks?.[1], 'lists more than one chief']
     ];

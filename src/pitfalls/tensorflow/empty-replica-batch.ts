@@ -1,6 +1,7 @@
 import { setArgument } from '../../core/edits/expressions';
 import { said, saidAnywhere } from '../../core/failure/wording';
 import { stepsOf, trainingDatasets } from '../../core/frameworks/datasets';
+import { BATCHES } from '../../core/frameworks/keras';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { argument, calleeName, type Node } from '../../core/python/syntax';
@@ -35,10 +36,10 @@ export const emptyReplicaBatch: Pitfall<Facts> = {
     }
     const { program } = incident;
     const all = likeliest(incident, trainingDatasets(program)).flatMap(dataset =>
-      stepsOf(program, dataset, /^(?:padded_)?batch$/)
+      stepsOf(program, dataset, BATCHES)
     );
     const dropped = (call: Node): Node | undefined =>
-      argument(call, 'drop_remainder', calleeName(call) === 'batch' ? 1 : 3);
+      argument(call, 'drop_remainder', positionIn(call));
     const batches = all.filter(call => constantOf(program, dropped(call)) !== true);
     return {
       cause:
@@ -60,7 +61,7 @@ export const emptyReplicaBatch: Pitfall<Facts> = {
       givesUpNothing: false,
       plan: ({ batches }, { program }) => ({
         edits: batches.flatMap(call =>
-          setArgument(program, call, 'drop_remainder', 'True', calleeName(call) === 'batch' ? 1 : 3)
+          setArgument(program, call, 'drop_remainder', 'True', positionIn(call))
         ),
         effect: 'changes-results',
         cost: 'Up to one batch of rows is left out of each epoch; without shuffling, always the same ones.'
@@ -68,3 +69,8 @@ export const emptyReplicaBatch: Pitfall<Facts> = {
     }
   ]
 };
+
+/** Where `batch` and `padded_batch` take `drop_remainder`. */
+function positionIn(call: Node): number {
+  return calleeName(call) === 'batch' ? 1 : 3;
+}

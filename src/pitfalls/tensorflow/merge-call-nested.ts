@@ -6,11 +6,11 @@ import {
   isInScopedModel,
   isInTrainStep,
   optimizerSteps,
-  stepsRunBy,
-  strategyRuns,
-  tracerOf
+  replicaSteps,
+  tracerOf,
+  trainSteps
 } from '../../core/frameworks/steps';
-import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
+import { isMirrored, strategiesOf } from '../../core/frameworks/strategies';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsIn, conditionsAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
@@ -49,8 +49,10 @@ export const mergeCallNested: Pitfall<Facts> = {
       .flatMap(call => KERAS_CONDITIONS.flatMap(name => argument(call, name)?.parent ?? []))
       .find(node => literalOf(node.child('value')) !== null);
     // Before TensorFlow 2.2 the step itself could not be a `tf.function` either.
-    const nested = nestedTracers(program, false);
-    const facts = factsOf(nested.length > 0 || option ? nested : nestedTracers(program, true));
+    const nested = nestedTracers(program);
+    const facts = factsOf(
+      nested.length > 0 || option ? nested : applyingTracers(program, replicaSteps(program))
+    );
     if (option && facts.tracers.length === 0) {
       const cause = `With ${quoted(option.text)} Keras applies the gradients inside a \`tf.cond\`, where the replicas cannot add them up.`;
       return {
@@ -70,10 +72,10 @@ export const mergeCallNested: Pitfall<Facts> = {
   },
 
   check({ program, environment }) {
-    const isReplicated = strategiesOf(program).some(call => /Mirrored/.test(kindOf(program, call)));
+    const isReplicated = strategiesOf(program).some(call => isMirrored(program, call));
     // Keras 3 takes a decorated `train_step`.
     const refusesTrainStep = kerasGeneration(program, environment) === 2;
-    return (isReplicated ? nestedTracers(program, false) : [])
+    return (isReplicated ? nestedTracers(program) : [])
       .filter(
         tracer => refusesTrainStep || !isInTrainStep(ownerOf(tracer)?.child('body') ?? tracer)
       )
@@ -94,16 +96,19 @@ export const mergeCallNested: Pitfall<Facts> = {
   ]
 };
 
-function nestedTracers(program: Program, withSteps: boolean): Node[] {
-  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
-  const trainSteps = program
-    .find('function_definition')
-    .filter(each => isInTrainStep(each.child('body') ?? each) && isInScopedModel(program, each));
-  const called = [...steps, ...trainSteps]
+/** Those on a model's `train_step`, and on the functions that a step calls. */
+function nestedTracers(program: Program): Node[] {
+  const own = trainSteps(program).filter(step => isInScopedModel(program, step));
+  const called = [...replicaSteps(program), ...own]
     .flatMap(step => callsIn(program, step))
     .flatMap(call => flowOf(program).targetsOf(call));
+  return applyingTracers(program, [...own, ...called]);
+}
+
+/** The `@tf.function` of each of these functions that applies gradients. */
+function applyingTracers(program: Program, functions: Node[]): Node[] {
   const applies = optimizerSteps(program);
-  return unique([...trainSteps, ...called, ...(withSteps ? steps : [])])
+  return unique(functions)
     .filter(each => callsIn(program, each).some(call => applies.includes(call)))
     .flatMap(each => tracerOf(program, each) ?? []);
 }

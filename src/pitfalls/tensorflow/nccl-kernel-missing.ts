@@ -2,7 +2,7 @@ import { setArgument } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
-import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { hasSeveralReplicas, strategiesOf } from '../../core/frameworks/strategies';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
@@ -50,8 +50,8 @@ export const ncclKernelMissing: Pitfall<Facts> = {
   check({ program, environment }) {
     const facts = factsOf(program);
     const usesGpus = isAtLeast(environment, 'tensorflow', '2.11') === false;
-    const replicas = replicasOf(program, facts.makers, environment) ?? 0;
-    return environment.platform === 'windows' && usesGpus && replicas > 1 ? [facts] : [];
+    const isSeveral = hasSeveralReplicas(program, facts.makers, environment);
+    return environment.platform === 'windows' && usesGpus && isSeveral ? [facts] : [];
   },
 
   remedies: [

@@ -4,7 +4,7 @@ import { said } from '../../core/failure/wording';
 import { perReplicaOf } from '../../core/frameworks/per-replica';
 import { loopOf } from '../../core/frameworks/source';
 import { replicaCalls, tracerOf } from '../../core/frameworks/steps';
-import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { hasSeveralReplicas, strategiesOf } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
@@ -47,7 +47,7 @@ export const perReplicaInputSignature: Pitfall<Facts> = {
   },
 
   check: ({ program, environment }) =>
-    (replicasOf(program, strategiesOf(program), environment) ?? 0) > 1
+    hasSeveralReplicas(program, strategiesOf(program), environment)
       ? mismatchedCalls(program).map(call => factsOf(program, call))
       : [],
 
@@ -106,7 +106,7 @@ function callsWithBatches(program: Program): Node[] {
   const onReplicas = replicaCalls(program);
   return program.calls.filter(
     call =>
-      signedTracerOf(program, call, true) &&
+      tracersOf(program, call).length > 0 &&
       !onReplicas.includes(call) &&
       valuesOf(call).some(node => perReplicaOf(program, node))
   );
@@ -116,16 +116,19 @@ function mismatchedCalls(program: Program): Node[] {
   return callsWithBatches(program).filter(call => signedTracerOf(program, call));
 }
 
-function signedTracerOf(program: Program, call: Node, isAny = false): Node | undefined {
+function signedTracerOf(program: Program, call: Node): Node | undefined {
   const isPlain = (signature?: Node): boolean =>
     !!signature &&
     !ingredientsOf(program, signature).some(({ text }) =>
       /element_spec|PerReplicaSpec|type_spec_from_value/.test(text)
     );
+  return tracersOf(program, call).find(tracer => isPlain(argument(tracer, 'input_signature')));
+}
+
+function tracersOf(program: Program, call: Node): Node[] {
   return flowOf(program)
     .targetsOf(call)
-    .flatMap(target => tracerOf(program, target) ?? [])
-    .find(tracer => isAny || isPlain(argument(tracer, 'input_signature')));
+    .flatMap(target => tracerOf(program, target) ?? []);
 }
 
 function factsOf(program: Program, call?: Node): Facts {

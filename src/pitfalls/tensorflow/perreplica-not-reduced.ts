@@ -5,8 +5,8 @@ import { LOSS_OBJECT } from '../../core/frameworks/keras';
 import { termsOf } from '../../core/frameworks/losses';
 import { type PerReplica, perReplicaOf } from '../../core/frameworks/per-replica';
 import { returnedBy } from '../../core/frameworks/source';
-import { replicaCalls, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
-import { replicasOf, strategiesOf } from '../../core/frameworks/strategies';
+import { replicaCalls, replicaSteps, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
+import { hasSeveralReplicas, strategiesOf } from '../../core/frameworks/strategies';
 import { suspects } from '../../core/incident';
 import type { Diagnosis, Pitfall, Remedy } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
@@ -68,8 +68,9 @@ export const perReplicaNotReduced: Pitfall<Facts> = {
   },
 
   check({ program, environment }) {
-    const replicas = replicasOf(program, strategiesOf(program), environment) ?? 0;
-    const all = replicas > 1 ? misusesOf(program) : [];
+    const all = hasSeveralReplicas(program, strategiesOf(program), environment)
+      ? misusesOf(program)
+      : [];
     const isTensor = ({ parent }: Node): boolean =>
       parent?.child('attribute')?.text === 'numpy' ||
       parent?.is('binary_operator', 'augmented_assignment') === true;
@@ -159,7 +160,7 @@ function misusesOf(program: Program): Node[] {
         ))
     );
   };
-  const steps = strategyRuns(program).flatMap(run => stepsRunBy(program, run));
+  const steps = replicaSteps(program);
   const onReplicas = [
     ...steps,
     ...replicaCalls(program).flatMap(call => flowOf(program).targetsOf(call))

@@ -1,7 +1,8 @@
 /** The fix that several messages about a strategy's scope share. */
 
 import { unique } from '../../core/collections';
-import { distributedModels, intoScope, type Part, partsOf } from '../../core/frameworks/scopes';
+import { intoScope } from '../../core/frameworks/scope-edits';
+import { distributedModels, type Part, partsOf } from '../../core/frameworks/scopes';
 import { onTrail } from '../../core/incident';
 import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
 import { methodCalls } from '../../core/python/imports';

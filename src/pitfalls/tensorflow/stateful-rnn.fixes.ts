@@ -3,7 +3,12 @@ import { removeArgument, replace, scale, setArgument } from '../../core/edits/ex
 import { guard, provideFunction, provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import { keras3Replication } from '../../core/frameworks/keras';
-import { kindOf, scalesWithReplicas, scopesAround } from '../../core/frameworks/strategies';
+import {
+  isMultiWorker,
+  kindOf,
+  scalesWithReplicas,
+  scopesAround
+} from '../../core/frameworks/strategies';
 import type { Diagnosis, Incident, Plan, Remedy } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
@@ -88,7 +93,7 @@ export const oneDevice: Remedy<Facts> = {
       return [...tf.edits, ...replace(program, maker, `${tf.name}.distribute.get_strategy()`)];
     });
     const isScaled = scalesWithReplicas(program);
-    const isCluster = makers.some(maker => kindOf(program, maker).startsWith('MultiWorker'));
+    const isCluster = makers.some(maker => isMultiWorker(program, maker));
     const cost = [
       isCluster
         ? 'Nothing is distributed any more: every worker trains a whole model of its own.'

@@ -3,8 +3,8 @@
 import { overlaps } from '../../core/cell';
 import { agreed } from '../../core/collections';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
-import { failedModelCall } from '../../core/frameworks/keras';
-import { isForeign } from '../../core/frameworks/source';
+import { failedModelCall, FUNCTIONAL, SEQUENTIAL } from '../../core/frameworks/keras';
+import { anyOf, isForeign } from '../../core/frameworks/source';
 import { scopesAround, sharesScope } from '../../core/frameworks/strategies';
 import type { Incident } from '../../core/pitfall';
 import { isCallOf } from '../../core/python/imports';
@@ -66,7 +66,7 @@ function regionOfFittedModel(incident: Incident, layers: readonly Node[]): Node 
   const model = call && receiverOf(call);
   const parts = model ? ingredientsOf(incident.program, model) : [];
   const made = parts.filter(part =>
-    isCallOf(incident.program, part, /^keras\.(?:models\.)?(?:Sequential|Model)$/)
+    isCallOf(incident.program, part, anyOf(SEQUENTIAL, FUNCTIONAL))
   );
   const layer =
     layers.find(each => parts.includes(each)) ??

@@ -1,15 +1,15 @@
 /** What the source tells about the stateful model that failed: its batch and its strategy. */
 
 import { agreed, unique } from '../../core/collections';
+import { workersOf } from '../../core/frameworks/cluster';
 import { type BatchDeclaration, batchDeclarations, dataBatches } from '../../core/frameworks/keras';
 import {
   dependsOnReplicas,
-  kindOf,
+  isMultiWorker,
   replicasOf,
   scopesAround,
   sharesScope,
-  type StrategyScope,
-  workersOf
+  type StrategyScope
 } from '../../core/frameworks/strategies';
 import type { Incident } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
@@ -61,8 +61,8 @@ export function readStatefulModel(incident: Incident, keras: 2 | 3): StatefulMod
   );
 
   const replicas = replicasOf(program, makers, environment);
-  const isMultiWorker = makers.some(maker => kindOf(program, maker).startsWith('MultiWorker'));
-  const parts = replicas ?? (isMultiWorker ? workersOf(program) : undefined) ?? 1;
+  const isCluster = makers.some(maker => isMultiWorker(program, maker));
+  const parts = replicas ?? (isCluster ? workersOf(program) : undefined) ?? 1;
   return {
     keras,
     recurrent,

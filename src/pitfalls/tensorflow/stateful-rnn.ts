@@ -8,7 +8,7 @@ import {
 } from '../../core/frameworks/keras';
 import { messagesOf } from '../../core/frameworks/last-run';
 import { attributeStores } from '../../core/frameworks/source';
-import { isInScope, kindOf } from '../../core/frameworks/strategies';
+import { isInScope, isTfDistribute, kindOf } from '../../core/frameworks/strategies';
 import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';
 import { numberOf } from '../../core/python/values';
@@ -83,7 +83,7 @@ export const statefulRnn: Pitfall<Facts> = {
 
   foresee({ program, environment, strategy }) {
     const [layer] = statefulLayers(program);
-    if (!layer || (strategy !== 'mirrored' && strategy !== 'multiworker')) {
+    if (!layer || !isTfDistribute(strategy)) {
       return undefined;
     }
     const keras = kerasGeneration(program, environment);

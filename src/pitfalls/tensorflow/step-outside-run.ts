@@ -1,12 +1,12 @@
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { partsOf } from '../../core/frameworks/scopes';
+import { isOnScopedObject } from '../../core/frameworks/scopes';
 import { stepsOutsideRun } from '../../core/frameworks/steps';
-import { isInScope, kindOf, scopesAround } from '../../core/frameworks/strategies';
+import { isInScope, isMirrored, scopesAround } from '../../core/frameworks/strategies';
 import { likeliest, onTrail } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { methodCalls } from '../../core/python/imports';
-import { calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { calleeName, type Node } from '../../core/python/syntax';
 
 // Optimizers of TensorFlow 1 (`training/optimizer.py`) and Keras 2 (`optimizer_v2.py`).
 const REFUSED =
@@ -49,8 +49,7 @@ export const stepOutsideRun: Pitfall = {
         message.frames,
         /:(?:\w+\.)?(?:gradients?|compute_gradients|apply_gradients|minimize)$/
       ) || steps.length > 0;
-    const isScoped = (step: Node): boolean =>
-      partsOf(program, [receiverOf(step) ?? step]).some(part => part.isInScope);
+    const isScoped = (step: Node): boolean => isOnScopedObject(program, step);
     const isOurs =
       said(incident, REFUSED) ??
       (said(incident, NO_HANDLE) ? isInStep : said(incident, NO_SCOPE) && steps.some(isScoped));
@@ -62,8 +61,7 @@ export const stepOutsideRun: Pitfall = {
       .filter(step => calleeName(step) === 'gradient' && isInScope(program, step))
       .filter(step =>
         scopesAround(program, step).every(
-          ({ makers }) =>
-            makers.length > 0 && makers.every(call => /Mirrored/.test(kindOf(program, call)))
+          ({ makers }) => makers.length > 0 && makers.every(call => isMirrored(program, call))
         )
       )
       .slice(0, 1)

@@ -1,14 +1,14 @@
 import { unique } from '../../core/collections';
 import { setArgument } from '../../core/edits/expressions';
+import { workersOf } from '../../core/frameworks/cluster';
 import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
-import { dependsOnRank } from '../../core/frameworks/horovod';
+import { shardsByRank } from '../../core/frameworks/horovod';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
 import { attributeStores } from '../../core/frameworks/source';
-import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { methodCalls } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { calleeName, callTaking, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+import { calleeName, callTaking, type Node, receiverOf } from '../../core/python/syntax';
 
 interface Facts extends Diagnosis {
   shuffle: Node;
@@ -47,9 +47,7 @@ export const unseededShuffle: Pitfall<Facts> = {
 };
 
 function shardedByHand(program: Program): Node[] {
-  return methodCalls(program, /^shard$/)
-    .filter(call => valuesOf(call).some(value => dependsOnRank(program, value)))
-    .flatMap(call => unseededShuffles(program, receiverOf(call) ?? call));
+  return shardsByRank(program).flatMap(call => unseededShuffles(program, receiverOf(call) ?? call));
 }
 
 /** Data from files is sharded by file, before any shuffle, unless a policy says otherwise. */

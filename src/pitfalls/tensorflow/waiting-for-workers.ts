@@ -1,4 +1,5 @@
-import { multiWorkerStrategies, workersOf } from '../../core/frameworks/strategies';
+import { workersOf } from '../../core/frameworks/cluster';
+import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import { waitingPoint } from '../../core/frameworks/waiting';
 import type { Pitfall } from '../../core/pitfall';
 

@@ -15,7 +15,7 @@ import { listOf, quoted } from '../../core/text';
 import { moveIntoRanks } from './cuda-before-fork.fixes';
 
 const BY_LAUNCHER = [
-  // accelerate's `launchers.py`, in the order of its history.
+  // accelerate's `launchers.py`, from the oldest wording to the newest.
   /avoid running any instruction using `torch\.cuda` in any cell/,
   /CUDA has been initialized before the `notebook_launcher`/,
   /Could not start distributed process\. Libraries known to initialize/,

@@ -1,18 +1,17 @@
 import { agreed } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
-import { replace } from '../../core/edits/expressions';
 import { said } from '../../core/failure/wording';
 import { isCertain } from '../../core/frameworks/certainty';
 import { isUnrun } from '../../core/frameworks/last-run';
 import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
-import { devicesOf } from '../../core/frameworks/torch-cuda';
+import { devicesOf, movesOf, redirect } from '../../core/frameworks/torch-devices';
 import { onTrail } from '../../core/incident';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf, itemOf } from '../../core/python/flow';
-import { callsOf, methodCalls } from '../../core/python/imports';
+import { callsOf } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
-import { argument, hasSplat, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
+import { argument, hasSplat, type Node, valuesOf } from '../../core/python/syntax';
 import { numberOf } from '../../core/python/values';
 
 // `DataParallel.forward`, from PyTorch 1.1.
@@ -81,14 +80,7 @@ export const dataParallelWrongDevice: Pitfall<Facts> = {
         ) {
           return undefined;
         }
-        const redirected = moves.flatMap(move => {
-          const start = move.child('function')?.child('attribute')?.start ?? move.start;
-          return replace(program, move, `to("${device}")`, {
-            cell: move.cell,
-            start,
-            end: move.end
-          });
-        });
+        const redirected = moves.flatMap(move => redirect(program, move, `"${device}"`));
         return {
           edits:
             moves.length > 0
@@ -101,13 +93,6 @@ export const dataParallelWrongDevice: Pitfall<Facts> = {
     }
   ]
 };
-
-/** The calls of `to` and `cuda` on a wrapper. */
-function movesOf(program: Program, wrapper: Node): Node[] {
-  return methodCalls(program, /^(?:to|cuda)$/).filter(call =>
-    modelOrigins(program, receiverOf(call)).includes(wrapper)
-  );
-}
 
 function firstDevice(program: Program, wrapper: Node): string | undefined {
   const ids = argument(wrapper, 'device_ids', 1);

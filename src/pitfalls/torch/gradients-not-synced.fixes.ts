@@ -5,9 +5,10 @@ import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
 import { loopsAround } from '../../core/frameworks/source';
 import { DATA_PARALLEL, modelCalledBy, modelOrigins } from '../../core/frameworks/torch';
+import { moveCalls } from '../../core/frameworks/torch-devices';
 import { callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { isCallOf, methodCalls } from '../../core/python/imports';
+import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
@@ -61,7 +62,7 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
     .flatMap(callee => callee.find('attribute'))
     .filter(access => areSame(program, access.child('object'), model))
     .some(access => !SAME_ON_WRAPPER.test(access.child('attribute')?.text ?? ''));
-  const isMovedLater = methodCalls(program, /^(?:to|cuda)$/).some(
+  const isMovedLater = moveCalls(program).some(
     call => areSame(program, receiverOf(call), model) && callsRunBy(program, loop).includes(call)
   );
   if (!use || !uses.every(isSettled) || needsBareModel || isMovedLater) {

@@ -8,13 +8,13 @@ import {
   DISTRIBUTED_SAMPLER,
   distributedCalls,
   groupInits,
-  modelOrigins,
   ownClassesOf
 } from '../../core/frameworks/torch';
+import { movesOf } from '../../core/frameworks/torch-devices';
 import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
 import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
+import { callsOf, isCallOf, refersTo, usesModule } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Binding } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
@@ -115,9 +115,7 @@ export function isWithoutGradients(program: Program, node: Node): boolean {
 export function isFreshModel(program: Program, made: Node): boolean {
   const isKnown = ownClassesOf(program, made).length > 0 || isCallOf(program, made, KNOWN_MODEL);
   // DDP takes a model that is on its device, so code that leaves the move to its caller has not wrapped it.
-  const isMovedHere = methodCalls(program, /^(?:to|cuda)$/).some(call =>
-    modelOrigins(program, receiverOf(call)).includes(made)
-  );
+  const isMovedHere = movesOf(program, made).length > 0;
   return (
     made.is('call') &&
     !/parallel|ddp|fsdp|wrap|prepare|dist/i.test(calleeName(made)) &&

@@ -13,18 +13,18 @@ import {
   spansMachines,
   startsRanks
 } from '../../core/frameworks/launch-commands';
-import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { groupInits, groupSettings, usesOtherFramework } from '../../core/frameworks/torch';
+import { setDeviceCalls } from '../../core/frameworks/torch-devices';
 import {
   failedCommands,
   failedLaunches,
   showsLauncher
 } from '../../core/frameworks/torch-failures';
 import type { Launch } from '../../core/frameworks/torch-launchers';
-import { hidesGpus, setDeviceCalls, startersOf } from '../../core/frameworks/torch-ranks';
+import { hidesGpus, startersOf } from '../../core/frameworks/torch-ranks';
 import { failingCode } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
-import { usesModule } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { readCellMagic } from '../../core/python/magics';
 import type { Program } from '../../core/python/program';
@@ -54,12 +54,11 @@ export const invalidDeviceOrdinal: Pitfall = {
       showsLauncher(incident) ||
       /(?<![a-z])rank/i.test(`${code} ${failingCode(incident) ?? ''}`) ||
       passesThrough(message.frames, /:(?:init_dist\w*|\w*_distributed\w*|ddp_setup|setup_ddp)$/);
-    const isTorch =
-      !usesModule(program, /^(?:tensorflow|jax|cupy)/) || usesModule(program, /^torch/);
+
     if (
       !said(incident, MESSAGE) ||
       !isRank ||
-      !isTorch ||
+      usesOtherFramework(program) ||
       FIXED_DEVICE.test(failingCode(incident) ?? '')
     ) {
       return undefined;

@@ -12,7 +12,7 @@ import {
 } from '../../core/frameworks/launch-commands';
 import { distributedCalls, groupInits, groupSettings } from '../../core/frameworks/torch';
 import { failedCommands, failedLaunches } from '../../core/frameworks/torch-failures';
-import { settingsOf } from '../../core/frameworks/torch-variables';
+import { settingsOf } from '../../core/frameworks/variables';
 import type { Incident } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, callTaking, type Node } from '../../core/python/syntax';

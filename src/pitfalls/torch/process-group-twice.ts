@@ -74,10 +74,8 @@ export const processGroupTwice: Pitfall<Facts> = {
     const inits = groupInits(program);
     const ends = distributedCalls(program, 'destroy_process_group');
     const certain = (init: Node): Node[][] => topLevelRoutes(program, init).filter(isCertain);
-    const isSecond = (route: Node[]): boolean => {
-      const before = callsBefore(program, route);
-      return before.some(call => inits.includes(call) && certain(call).length > 0);
-    };
+    const isSecond = (route: Node[]): boolean =>
+      callsBefore(program, route).some(call => inits.includes(call) && certain(call).length > 0);
     const failsWhenRerun = (init: Node): boolean => isAskedFor && program.isInteractive(init);
     const unended = inits
       .filter(init => !ends.some(end => program.inSameModule(end, init)))

@@ -3,20 +3,19 @@ import { insertBefore, provideModule } from '../../core/edits/statements';
 import { variableOf } from '../../core/environment/variables';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
 import { addWords, startsRanks } from '../../core/frameworks/launch-commands';
-import { groupInits, groupSettings } from '../../core/frameworks/torch';
+import { groupInits, groupSettings, usesOtherFramework } from '../../core/frameworks/torch';
 import { failedCommands } from '../../core/frameworks/torch-failures';
-import { kernelRoutes, launchesOf, rankRoutes } from '../../core/frameworks/torch-launchers';
 import {
-  lookUpsOf,
-  maySetAnyVariable,
-  settingsOf,
-  variablesFor
-} from '../../core/frameworks/torch-variables';
+  kernelRoutes,
+  launchesOf,
+  rankRoutes,
+  surelyRunsFromKernel
+} from '../../core/frameworks/torch-launchers';
+import { maySetAnyVariable, variablesFor } from '../../core/frameworks/torch-variables';
+import { lookUpsOf, settingsOf } from '../../core/frameworks/variables';
 import { failingCode, likeliest, suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node } from '../../core/python/syntax';
 import { ingredientsOf, numberOf } from '../../core/python/values';
@@ -73,12 +72,10 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
       return [];
     }
     return groupInits(program).flatMap(init => {
-      const routes = [...kernelRoutes(program, init), ...rankRoutes(program, init)];
       const missing = variablesFor(program, init).find(
         name => settingsOf(program, name).length === 0 && !variableOf(program, environment, name)
       );
-      const isRun = program.isInteractive(init) && routes.some(isCertain);
-      return missing && isRun ? [factsOf(missing, init)] : [];
+      return missing && surelyRunsFromKernel(program, init) ? [factsOf(missing, init)] : [];
     });
   },
 
@@ -167,9 +164,8 @@ function ownLookUp(incident: Incident): string | undefined {
     (name !== undefined &&
       message.frames.length === 0 &&
       suspects(incident, lookUpsOf(program, name)).length > 0);
-  const isOtherFramework =
-    usesModule(program, /^(?:tensorflow|keras|jax)\b/) && !usesModule(program, /^torch/);
-  return isEnvironment && !isOtherFramework ? name : undefined;
+
+  return isEnvironment && !usesOtherFramework(program) ? name : undefined;
 }
 
 /** Whether rank 0 of 1 agrees with all that the notebook says, and misleads no later launcher. */

@@ -1,6 +1,6 @@
 import { groupInits, groupSettings } from '../../core/frameworks/torch';
 import { kernelRoutes } from '../../core/frameworks/torch-launchers';
-import { settingsOf } from '../../core/frameworks/torch-variables';
+import { settingsOf } from '../../core/frameworks/variables';
 import { waitingPoint } from '../../core/frameworks/waiting';
 import type { Pitfall } from '../../core/pitfall';
 import type { Node } from '../../core/python/syntax';

@@ -6,15 +6,21 @@ import { scale, setArgument } from '../../core/edits/expressions';
 import { statefulLayers } from '../../core/frameworks/keras';
 import type { Program } from '../../core/python/program';
 import { argument } from '../../core/python/syntax';
-import { dataOf, optimizerOf } from '../model/settings';
+import { dataOf, hasLinearRate, optimizerOf } from '../model/settings';
 import { trainingsOf } from '../model/training';
-import { refuse } from './recipe';
+import { refuse, type Settings } from './recipe';
+
+export function scaledEdits(program: Program, { batch }: Settings, replicas: string): Edit[] {
+  return batch === 'scaled'
+    ? [...scaledBatchEdits(program, replicas), ...scaledRateEdits(program, replicas)]
+    : [];
+}
 
 export function scaledRateEdits(program: Program, replicas: string): Edit[] {
   const optimizers = trainingsOf(program).flatMap(training => optimizerOf(program, training) ?? []);
-  // The linear rule is for SGD. Adam's rate is left alone.
+
   return optimizers
-    .filter(({ name }) => /^sgd$/i.test(name))
+    .filter(hasLinearRate)
     .flatMap(({ at, rateAt, rate }) =>
       rateAt && rate !== undefined
         ? scale(rateAt, '*', replicas)
@@ -22,7 +28,7 @@ export function scaledRateEdits(program: Program, replicas: string): Edit[] {
     );
 }
 
-export function scaledBatchEdits(program: Program, replicas: string): Edit[] {
+function scaledBatchEdits(program: Program, replicas: string): Edit[] {
   const fixed =
     statefulLayers(program)[0] ??
     program.calls.map(call => argument(call, 'steps_per_epoch')).find(Boolean);

@@ -2,6 +2,7 @@
 
 import { reachable, unique } from '../../core/collections';
 import { isForeign, loopsAlong } from '../../core/frameworks/source';
+import { modelCalledBy, RETURNS_ITSELF } from '../../core/frameworks/torch';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
@@ -26,7 +27,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
   const rootsOf = (node: Node): Node[] =>
     reachable([node], each => [
       ...flow.originsOf(each, route),
-      ...(each.is('call') && /^(?:to|cuda|float|double|train|eval)$/.test(calleeName(each))
+      ...(each.is('call') && RETURNS_ITSELF.test(calleeName(each))
         ? [receiverOf(each) ?? each]
         : [])
     ]);
@@ -35,7 +36,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
     .filter(origin => origin.is('call'));
   const calls = ingredientsOf(program, receiverOf(training.step) ?? training.step, route).filter(
     part => {
-      const callee = calleeName(part) === 'forward' ? receiverOf(part) : part.child('function');
+      const callee = modelCalledBy(part);
       return (
         part.is('call') &&
         callee !== undefined &&

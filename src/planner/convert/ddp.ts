@@ -1,20 +1,21 @@
 /** The recipe for PyTorch's DistributedDataParallel. */
 
-import { withEdits } from '../../core/edits/apply';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertAfter, insertBefore } from '../../core/edits/statements';
 import { loopsAlong } from '../../core/frameworks/source';
-import { callsOf } from '../../core/python/imports';
+import { DATA_PARALLEL } from '../../core/frameworks/torch';
+import { redirect, setDeviceCalls } from '../../core/frameworks/torch-devices';
+import { callsOf, methodCalls } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import { argument, argumentsOf, calleeName, type Node, receiverOf } from '../../core/python/syntax';
-import { type Training, trainingsOf } from '../model/training';
+import { type Training, trainingsRunBy } from '../model/training';
 import { scaledRateEdits } from './batch';
 import { checkDecisions, forwardCallsOf, isSummed } from './ddp-checks';
 import { IN_TURNS, loaderEdits, RANKS, SHARDED } from './ddp-data';
-import { firstUseOf, python, type Recipe, refuse, type Settings } from './recipe';
+import { firstUseOf, inStages, python, type Recipe, refuse, type Settings } from './recipe';
 
 const SAVE_ONCE = python`
   def save_once(*args, **kwargs):
@@ -63,13 +64,13 @@ export const ddp: Recipe = {
       deviceEdits,
       (program: Program) => [insertBefore(setUpPlace(program), setUp(program, settings))]
     ];
-    return stages.reduce((program, stage) => withEdits(program, stage(program)), original);
+    return inStages(original, stages);
   }
 };
 
 /** `nn.DataParallel` goes, from the kernel's copy of the model too, so that their keys agree. */
 export function dataParallelEdits(program: Program): Edit[] {
-  const calls = callsOf(program, /^torch\.nn\.(?:parallel\.)?DataParallel$/);
+  const calls = callsOf(program, DATA_PARALLEL);
   const inner = program.find('attribute').find(node => node.child('attribute')?.text === 'module');
   if (calls.length > 0 && inner) {
     refuse('without `nn.DataParallel` the model has no `.module`', inner);
@@ -84,9 +85,7 @@ export function dataParallelEdits(program: Program): Edit[] {
 }
 
 function trainingOf(program: Program): Training {
-  const [training, second] = trainingsOf(program).filter(
-    ({ kind, routes }) => kind === 'torch' && routes.length > 0
-  );
+  const [training, second] = trainingsRunBy(program).filter(({ kind }) => kind === 'torch');
   if (second) {
     refuse(
       'there are two backward passes, and DDP must be told which model each is for',
@@ -170,24 +169,14 @@ function deviceEdits(program: Program): Edit[] {
   const isDevice = (text: Node): boolean =>
     /^cuda(?::\d+)?$/.test(String(literalOf(text))) && !text.parent?.is('comparison_operator');
   const names = program.find('string').filter(isDevice);
-  const moves = program.calls.filter(
-    call => calleeName(call) === 'cuda' && receiverOf(call) && argumentsOf(call).length === 0
-  );
+  const moves = methodCalls(program, /^cuda$/).filter(call => argumentsOf(call).length === 0);
   const computed =
-    program.find('string').find(text => /cuda:[{%]/.test(text.text)) ??
-    callsOf(program, /^torch\.cuda\.set_device$/)[0];
+    program.find('string').find(text => /cuda:[{%]/.test(text.text)) ?? setDeviceCalls(program)[0];
   if (computed) {
     refuse('the notebook picks one GPU, and every rank needs its own', computed);
   }
   return [
     ...names.flatMap(text => replace(program, text, 'local_device')),
-    ...moves.flatMap(call => {
-      const method = call.child('function')?.child('attribute') ?? call;
-      return replace(program, call, 'to(local_device)', {
-        cell: call.cell,
-        start: method.start,
-        end: call.end
-      });
-    })
+    ...moves.flatMap(call => redirect(program, call, 'local_device'))
   ];
 }

@@ -8,10 +8,18 @@ import { aliasAt, callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { dataOf } from '../model/settings';
 import { trainingsOf } from '../model/training';
-import { scaledBatchEdits, scaledRateEdits } from './batch';
+import { scaledEdits } from './batch';
 import { lossScalingEdits } from './loss';
 import { ownFilesEdits, seededShuffleEdits } from './ranks';
-import { firstUseOf, python, type Recipe, refuse, type Settings, TENSORFLOW } from './recipe';
+import {
+  firstUseOf,
+  inStages,
+  python,
+  type Recipe,
+  refuse,
+  type Settings,
+  TENSORFLOW
+} from './recipe';
 import { onReplicasEdits, stepFunctionEdits } from './replica-step';
 import { scopeEdits } from './scope';
 
@@ -118,16 +126,13 @@ function underStrategy(
         ''
       ])
     ],
-    (program: Program) =>
-      settings.batch === 'scaled'
-        ? [...scaledBatchEdits(program, replicas), ...scaledRateEdits(program, replicas)]
-        : [],
+    (program: Program) => scaledEdits(program, settings, replicas),
     (program: Program) => lossScalingEdits(program, tf),
     stepFunctionEdits,
     (program: Program) => scopeEdits(program, strategy),
     (program: Program) => onReplicasEdits(program, tf, strategy)
   ];
-  return stages.reduce((program, stage) => withEdits(program, stage(program)), original);
+  return inStages(original, stages);
 }
 
 function fingerprints(program: Program, models: readonly string[]): string[] {

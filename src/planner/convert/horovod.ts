@@ -1,7 +1,6 @@
 /** The recipe for Horovod, which averages the gradients of ranks that each run the whole script. */
 
-import { unique } from '../../core/collections';
-import { withEdits } from '../../core/edits/apply';
+import { isDefined, unique } from '../../core/collections';
 import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { replace, scale, setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
@@ -10,14 +9,22 @@ import { loopsAlong } from '../../core/frameworks/source';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
-import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { argument, calleeName, receiverOf } from '../../core/python/syntax';
 import { modelsOf } from '../model/features';
 import { dataOf } from '../model/settings';
-import { startsOf, type Training, trainingsOf } from '../model/training';
-import { scaledBatchEdits, scaledRateEdits } from './batch';
+import { startsOf, type Training, trainingsRunBy } from '../model/training';
+import { scaledEdits } from './batch';
 import { gradientsOf } from './loss';
 import { ownFilesEdits, seededShuffleEdits } from './ranks';
-import { firstUseOf, globalName, python, type Recipe, refuse, TENSORFLOW } from './recipe';
+import {
+  firstUseOf,
+  globalName,
+  inStages,
+  python,
+  type Recipe,
+  refuse,
+  TENSORFLOW
+} from './recipe';
 
 export const horovod: Recipe = {
   launchers: ['horovod', 'slurm'],
@@ -34,7 +41,7 @@ export const horovod: Recipe = {
     `,
 
   convert(original, settings) {
-    const [training] = trainingsOf(original).filter(({ routes }) => routes.length > 0);
+    const [training] = trainingsRunBy(original);
     if (!training || training.kind === 'session' || training.kind === 'torch') {
       refuse('for Horovod, Pitstop converts `fit` and `GradientTape` loops only', training?.step);
     }
@@ -48,14 +55,10 @@ export const horovod: Recipe = {
       if ${tf}.config.list_physical_devices("GPU"):
           ${tf}.config.set_visible_devices(${tf}.config.list_physical_devices("GPU")[hvd.local_rank()], "GPU")
       `;
-    const current = (program: Program): Training =>
-      trainingsOf(program).find(({ routes }) => routes.length > 0) ?? training;
+    const current = (program: Program): Training => trainingsRunBy(program)[0] ?? training;
     const stages = [
       () => [...imports, insertBefore(first, [...setUp, ''])],
-      (program: Program) =>
-        settings.batch === 'scaled'
-          ? [...scaledBatchEdits(program, 'hvd.size()'), ...scaledRateEdits(program, 'hvd.size()')]
-          : [],
+      (program: Program) => scaledEdits(program, settings, 'hvd.size()'),
       (program: Program) => [
         ...seededShuffleEdits(program),
         ...ownFilesEdits(program, this.isFirstRank)
@@ -67,7 +70,7 @@ export const horovod: Recipe = {
       (program: Program) => shardingEdits(program, current(program), tf),
       (program: Program) => broadcastEdits(program, current(program))
     ];
-    return stages.reduce((program, stage) => withEdits(program, stage(program)), original);
+    return inStages(original, stages);
   }
 };
 
@@ -111,7 +114,7 @@ function shardingEdits(program: Program, training: Training, tf: string): Edit[]
     kind === 'fit'
       ? [data.source, argument(step, 'y', 1), argument(step, 'sample_weight')]
       : [data.kind === 'tf.data' ? iterated : undefined];
-  const parts = inputs.filter((input): input is Node => input !== undefined);
+  const parts = inputs.filter(isDefined);
   if (parts.length === 0 || data.kind === 'unknown') {
     refuse(
       'the data must be arrays with their targets, a `tf.data` dataset or a `Sequence`',

@@ -3,28 +3,29 @@
 import type { Cell } from '../../core/cell';
 import { withEdits } from '../../core/edits/apply';
 import type { Edit } from '../../core/edits/edit';
-import { insertBefore, provideModule } from '../../core/edits/statements';
+import { linesOf } from '../../core/edits/layout';
+import { setVariable } from '../../core/frameworks/variables';
 import { needsOf } from '../../core/python/needs';
 import { Program } from '../../core/python/program';
 import type { Node } from '../../core/python/syntax';
 import { firstFree } from '../../core/text';
 import { dataParallelEdits } from './ddp';
-import { type Launch, launchCells } from './launchers';
+import { type Job, launchCells } from './launchers';
 import { seededDataEdits } from './ranks';
 import type { Recipe } from './recipe';
 import { agreementLines, loadLines, storeLines } from './results';
-import { linesOf } from '../../core/edits/layout';
 import { firstJobOf, jobsOf, resultsOf, scriptOf } from './script';
 
 /** The notebook keeps its cells. A training statement gives way to a script, a launch and a load. */
 export function withJobs(
   original: Program,
   recipe: Recipe,
-  launch: Omit<Launch, 'stem'>,
+  launch: Omit<Job, 'stem'>,
   name: string,
   takenNames: readonly string[]
 ): Program {
   const isTorch = launch.strategy === 'ddp';
+  // It refuses a notebook in which nothing starts a training.
   firstJobOf(original);
   let notebook = withEdits(original, dataParallelEdits(original));
   notebook = withEdits(
@@ -50,7 +51,7 @@ export function withJobs(
   );
 }
 
-function jobCells(notebook: Program, start: Node, recipe: Recipe, launch: Launch): string[] {
+function jobCells(notebook: Program, start: Node, recipe: Recipe, launch: Job): string[] {
   const isTorch = launch.strategy === 'ddp';
   const plain = scriptOf(notebook, start);
   const results = resultsOf(notebook, start, plain);
@@ -75,16 +76,15 @@ function memoryGrowthEdits(notebook: Program): Edit[] {
   const first = notebook.imports
     .find(({ imported = '', scope }) => !scope && /^(?:tensorflow|keras|tf_keras)\b/.test(imported))
     ?.node.topStatement();
-  if (!first) {
-    return [];
-  }
-  const os = provideModule(notebook, 'os', 'os', first);
-  return [
-    ...os.edits,
-    insertBefore(first, [
-      `${os.name}.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # leaves the GPUs' memory to the job`
-    ])
-  ];
+  return first
+    ? setVariable(
+        notebook,
+        'TF_FORCE_GPU_ALLOW_GROWTH',
+        'true',
+        first,
+        "leaves the GPUs' memory to the job"
+      )
+    : [];
 }
 
 /** Puts cells in the place of a statement. What stood above and below it keeps a cell each. */

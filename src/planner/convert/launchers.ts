@@ -3,7 +3,7 @@
 import type { Strategy } from '../model/training';
 import { python, type Settings } from './recipe';
 
-export interface Launch extends Settings {
+export interface Job extends Settings {
   strategy: Strategy;
   /** The files' common name, which holds only letters, digits and `_`. */
   stem: string;
@@ -17,7 +17,7 @@ const CHECK_EXIT = [
 ];
 
 /** The sources of the new cells, in order. */
-export function launchCells(launch: Launch): string[][] {
+export function launchCells(launch: Job): string[][] {
   const script = `${launch.stem}.py`;
   switch (launch.launcher) {
     case 'ray':
@@ -65,7 +65,7 @@ export function launchCells(launch: Launch): string[][] {
   }
 }
 
-function countRanks(gpus: string, { replicas }: Launch): string[] {
+function countRanks(gpus: string, { replicas }: Job): string[] {
   return python`
     job_gpus = ${replicas ? `min(${gpus}, ${replicas})` : gpus}
     job_ranks = job_gpus or ${replicas ?? 2}
@@ -74,7 +74,7 @@ function countRanks(gpus: string, { replicas }: Launch): string[] {
     `;
 }
 
-function onRay(script: string, launch: Launch): string[] {
+function onRay(script: string, launch: Job): string[] {
   return [
     ...python`
       import os
@@ -107,7 +107,7 @@ function onRay(script: string, launch: Launch): string[] {
 
 function sbatchFile(
   script: string,
-  { strategy, stem, nodes, replicas, gpusPerNode }: Launch
+  { strategy, stem, nodes, replicas, gpusPerNode }: Job
 ): string[] {
   const wanted = replicas && Math.ceil(replicas / nodes);
   const gpus = Math.min(gpusPerNode, wanted ?? Infinity);

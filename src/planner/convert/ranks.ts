@@ -91,27 +91,6 @@ export function seededShuffleEdits(program: Program): Edit[] {
     .flatMap(call => setArgument(program, call, 'seed', '0'));
 }
 
-/** The calls with which Keras writes files, and the argument that holds the path. */
-export function kerasWrites(program: Program): { call: Node; path: Node }[] {
-  return program.calls.flatMap(call => {
-    const writes =
-      (/^save(?:_weights)?$/.test(calleeName(call)) &&
-        receiverOf(call) &&
-        !isCallOf(program, call, /^numpy\./)) ||
-      isCallOf(
-        program,
-        call,
-        /^keras\.callbacks\.(?:ModelCheckpoint|CSVLogger|TensorBoard|BackupAndRestore)$|^tensorflow\.summary\.create_file_writer$/
-      );
-    const path = writes
-      ? ['filepath', 'filename', 'log_dir', 'backup_dir', 'file_prefix']
-          .map(keyword => argument(call, keyword, 0))
-          .find(Boolean)
-      : undefined;
-    return path ? [{ call, path }] : [];
-  });
-}
-
 /** Saving can need all replicas, so every rank saves, and only the first where the user meant. */
 export function ownFilesEdits(program: Program, isFirstRank: string): Edit[] {
   const paths = kerasWrites(program).map(({ path }) => path);
@@ -130,4 +109,25 @@ export function ownFilesEdits(program: Program, isFirstRank: string): Edit[] {
     paths
   );
   return [...helper.edits, ...paths.flatMap(path => wrap(path, `${helper.name}(`, ')'))];
+}
+
+/** The calls with which Keras writes files, and the argument that holds the path. */
+function kerasWrites(program: Program): { call: Node; path: Node }[] {
+  return program.calls.flatMap(call => {
+    const writes =
+      (/^save(?:_weights)?$/.test(calleeName(call)) &&
+        receiverOf(call) &&
+        !isCallOf(program, call, /^numpy\./)) ||
+      isCallOf(
+        program,
+        call,
+        /^keras\.callbacks\.(?:ModelCheckpoint|CSVLogger|TensorBoard|BackupAndRestore)$|^tensorflow\.summary\.create_file_writer$/
+      );
+    const path = writes
+      ? ['filepath', 'filename', 'log_dir', 'backup_dir', 'file_prefix']
+          .map(keyword => argument(call, keyword, 0))
+          .find(Boolean)
+      : undefined;
+    return path ? [{ call, path }] : [];
+  });
 }

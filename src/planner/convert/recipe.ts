@@ -1,11 +1,13 @@
 /** What the recipes of the strategies have in common. */
 
 import type { Span } from '../../core/cell';
-import { UnsafeEdit } from '../../core/edits/edit';
+import { withEdits } from '../../core/edits/apply';
+import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import type { Environment } from '../../core/environment/environment';
+import { SETS_RUNTIME } from '../../core/frameworks/runtime';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { canonicalName, importedNames } from '../../core/python/imports';
+import { apisOf } from '../../core/python/imports';
 import { statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import type { Node } from '../../core/python/syntax';
@@ -38,6 +40,14 @@ export function refuse(reason: string, at?: Span): never {
   throw new UnsafeEdit(reason, at);
 }
 
+/** Applies each stage's edits to the program that the stage before it left. */
+export function inStages(
+  original: Program,
+  stages: readonly ((program: Program) => Edit[])[]
+): Program {
+  return stages.reduce((program, stage) => withEdits(program, stage(program)), original);
+}
+
 /** Python source from a template, as lines without the template's own indent. */
 export function python(strings: TemplateStringsArray, ...values: unknown[]): string[] {
   const lines = String.raw(strings, ...values)
@@ -47,26 +57,19 @@ export function python(strings: TemplateStringsArray, ...values: unknown[]): str
   return lines.map(line => line.slice(indent));
 }
 
-/** The dotted names of what a statement calls, itself or through the notebook's functions. */
-export function apisRunBy(program: Program, statement: Node): string[] {
-  return callsRunBy(program, statement).flatMap(call =>
-    importedNames(program, call.child('function') ?? call).map(canonicalName)
-  );
-}
-
 const STARTS_NOTHING =
   /^keras\.(?:datasets|mixed_precision|backend\.clear_session|utils\.(?:get_file|set_random_seed))|\.set_seed$|\.manual_seed\w*$|^tensorflow\.(?:get_logger|config\.(?:experimental\.)?(?:list_physical|enable))/;
-const SETS_DEVICES =
-  /\.set_(?:memory_growth|visible_devices|\w+_device_configuration)$|\.threading\./;
 
 /** The statement before which devices must be set up: the first that may start the framework. */
 export function firstUseOf(program: Program, framework: RegExp): Node {
   const starts = startsOf(trainingsOf(program));
   const first = statementsOf(program).find(statement => {
-    const apis = apisRunBy(program, statement).filter(api => framework.test(api));
+    const apis = callsRunBy(program, statement)
+      .flatMap(call => apisOf(program, call))
+      .filter(api => framework.test(api));
     return (
       starts.includes(statement) ||
-      (apis.some(api => !STARTS_NOTHING.test(api)) && !apis.some(api => SETS_DEVICES.test(api)))
+      (apis.some(api => !STARTS_NOTHING.test(api)) && !apis.some(api => SETS_RUNTIME.test(api)))
     );
   });
   return first ?? refuse('no statement of the notebook starts the training');

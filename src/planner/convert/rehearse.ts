@@ -11,7 +11,7 @@ import { trainingsOf } from '../model/training';
 import type { Request } from '../plan';
 import { orRefused, RECIPES, type Refused, type Wish, withFixes } from './convert';
 import { dataParallelEdits } from './ddp';
-import { python, refuse } from './recipe';
+import { inStages, python, refuse } from './recipe';
 import { agreementLines } from './results';
 import { firstJobOf, scriptOf, trainedModels } from './script';
 
@@ -34,17 +34,14 @@ export function rehearse(request: Request, wish: Wish): Rehearsal | Refused {
       firstJobOf(notebook),
       statement => !/_VISIBLE_DEVICES/.test(statement.text)
     );
-    script = withEdits(script, noCallbackEdits(script));
-    script = withEdits(script, noSavingEdits(script));
+    script = inStages(script, [noCallbackEdits, noSavingEdits]);
     const models = trainedModels(script);
     script = withFixes(recipe.convert(script, settings), situation, wish).program;
-    for (const stage of [
+    script = inStages(script, [
       fewStepsEdits('epochs'),
       fewStepsEdits('steps_per_epoch'),
       shortLoopEdits
-    ]) {
-      script = withEdits(script, stage(script));
-    }
+    ]);
     const lines = [
       'import itertools',
       script.cells[0]?.source ?? '',

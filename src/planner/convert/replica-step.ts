@@ -9,23 +9,16 @@ import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { argumentsOf, classOf, functionAround, type Node } from '../../core/python/syntax';
-import { type Training, trainingsOf } from '../model/training';
+import {
+  classOf,
+  decoratorsOf,
+  functionAround,
+  type Node,
+  valuesOf
+} from '../../core/python/syntax';
+import { type Training, trainingsRunBy } from '../model/training';
 import { gradientsOf } from './loss';
 import { python, refuse } from './recipe';
-
-/** The training loops of a program, each with one step. */
-export function tapeLoops(program: Program): Training[] {
-  const loops = trainingsOf(program).filter(
-    ({ kind, routes }) => kind === 'tape' && routes.length > 0
-  );
-  for (const { step, routes } of loops) {
-    if (routes.every(route => loopsAlong(route).length === 0)) {
-      refuse('this step is in no loop over batches', step);
-    }
-  }
-  return loops;
-}
 
 /** Where the step stands in the loop itself, it becomes a function there. */
 export function stepFunctionEdits(program: Program): Edit[] {
@@ -138,17 +131,24 @@ export function onReplicasEdits(program: Program, tf: string, strategy: string):
   ];
 }
 
+/** The training loops of a program, each with one step. */
+function tapeLoops(program: Program): Training[] {
+  const loops = trainingsRunBy(program).filter(({ kind }) => kind === 'tape');
+  for (const { step, routes } of loops) {
+    if (routes.every(route => loopsAlong(route).length === 0)) {
+      refuse('this step is in no loop over batches', step);
+    }
+  }
+  return loops;
+}
+
 /** Every array that a step is given is split, so all of them must be parts of the batch. */
 function checkInputs(program: Program, step: Node): void {
   const flow = flowOf(program);
   if (
     classOf(step) ||
     step.is('lambda') ||
-    /input_signature/.test(
-      step.parent?.is('decorated_definition')
-        ? step.parent.text.slice(0, step.start - step.parent.start)
-        : ''
-    )
+    decoratorsOf(step).some(({ text }) => text.includes('input_signature'))
   ) {
     refuse('only a plain function, without an `input_signature`, can be run on the replicas', step);
   }
@@ -162,9 +162,7 @@ function checkInputs(program: Program, step: Node): void {
   }
   for (const call of flow.callersOf(step)) {
     const [loop] = loopsAround(call);
-    const values = argumentsOf(call).map(each =>
-      each.is('keyword_argument') ? (each.child('value') ?? each) : each
-    );
+    const values = valuesOf(call);
     const isOfBatch = (value: Node): boolean =>
       value
         .find('identifier')

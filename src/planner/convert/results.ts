@@ -40,7 +40,6 @@ export function loadLines(
   isTorch: boolean,
   file: string
 ): string[] {
-  const names = values.map(name => `\`${name}\``).join(', ');
   return [
     `# The job's result, under the names that the cells below use.`,
     ...(isTorch
@@ -68,9 +67,7 @@ export function loadLines(
       ${name}.history, ${name}.epoch = job_result["histories"]["${name}"]
       `
     ),
-    ...(values.length > 0
-      ? [`globals().update(job_result["values"])  # ${names.replace(/`/g, '')}`]
-      : [])
+    ...(values.length > 0 ? [`globals().update(job_result["values"])  # ${values.join(', ')}`] : [])
   ];
 }
 

@@ -3,8 +3,10 @@
 import { unique } from '../../core/collections';
 import type { Edit } from '../../core/edits/edit';
 import { nestEach } from '../../core/edits/statements';
-import { isKerasModel, makes } from '../../core/frameworks/keras';
-import { HAS_VARIABLES } from '../../core/frameworks/scopes';
+import { isKerasModel } from '../../core/frameworks/keras';
+import { HAS_VARIABLES, SETS_UP } from '../../core/frameworks/scopes';
+import { makes } from '../../core/frameworks/source';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
@@ -17,7 +19,6 @@ import {
   receiverOf,
   valuesOf
 } from '../../core/python/syntax';
-import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { startsOf, trainingsOf } from '../model/training';
 
 const METRIC = /^(?:keras|tensorflow)\.metrics\.[A-Z]/;
@@ -34,9 +35,7 @@ export function scopeEdits(program: Program, strategy: string): Edit[] {
   ]);
 
   const makesVariables = (call: Node, statement: Node): boolean => {
-    const model = /^(?:compile|build|add|load_weights)$/.test(calleeName(call))
-      ? receiverOf(call)
-      : undefined;
+    const model = SETS_UP.test(calleeName(call)) ? receiverOf(call) : undefined;
     const callee = call.child('function');
     // A model's first call builds it.
     const mayBuild =

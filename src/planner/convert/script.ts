@@ -1,7 +1,8 @@
 /** Takes a training out of a notebook, with all that it needs, as a script of its own. */
 
-import { linesOf } from '../../core/edits/layout';
 import { unique } from '../../core/collections';
+import { linesOf } from '../../core/edits/layout';
+import { fitCalls } from '../../core/frameworks/keras';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { importedNames } from '../../core/python/imports';
@@ -9,9 +10,8 @@ import { maskCell } from '../../core/python/magics';
 import { changedBy, needsOf, statementsOf } from '../../core/python/needs';
 import { Program } from '../../core/python/program';
 import { type Node, rootName } from '../../core/python/syntax';
-import { fitCalls } from '../../core/frameworks/keras';
 import { modelsOf } from '../model/features';
-import { startsOf, trainingsOf } from '../model/training';
+import { startsOf, trainingsOf, trainingsRunBy } from '../model/training';
 import { globalName, python, refuse } from './recipe';
 
 /** The notebook's own statements that start a training, in order. Each becomes a job. */
@@ -106,18 +106,16 @@ function checkPlain(program: Program, statement: Node): void {
 /** The names of the models that a script trains. A PyTorch model that it makes on the way has none. */
 export function trainedModels(script: Program): string[] {
   const made = callsRunBy(script, firstJobOf(script));
-  const models = trainingsOf(script)
-    .filter(({ routes }) => routes.length > 0)
-    .flatMap(training => {
-      const all = modelsOf(script, training);
-      const isMadeInside = (model: Node): boolean =>
-        flowOf(script)
-          .originsOf(model)
-          .every(origin => made.includes(origin));
-      return training.kind === 'torch'
-        ? all.flatMap(rootName).filter(model => !isMadeInside(model))
-        : all;
-    });
+  const models = trainingsRunBy(script).flatMap(training => {
+    const all = modelsOf(script, training);
+    const isMadeInside = (model: Node): boolean =>
+      flowOf(script)
+        .originsOf(model)
+        .every(origin => made.includes(origin));
+    return training.kind === 'torch'
+      ? all.flatMap(rootName).filter(model => !isMadeInside(model))
+      : all;
+  });
   return unique(models.map(model => globalName(script, model)));
 }
 

@@ -1,9 +1,10 @@
 /** All that the planner reads from a notebook. */
 
 import type { Environment } from '../../core/environment/environment';
-import { statefulLayers } from '../../core/frameworks/keras';
+import { FUNCTIONAL, statefulLayers } from '../../core/frameworks/keras';
 import { callsBehind, mentions } from '../../core/frameworks/source';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { DATA_PARALLEL } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -11,7 +12,14 @@ import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { type Count, countParameters } from './parameters';
 import { type Data, dataOf, type Optimizer, optimizerCalls, optimizerOf } from './settings';
-import { type Framework, frameworkOf, strategyInUse, type Training, trainingsOf } from './training';
+import {
+  type Framework,
+  frameworkOf,
+  strategyInUse,
+  type Training,
+  trainingsOf,
+  trainingsRunBy
+} from './training';
 
 export interface Size extends Count {
   /** Undefined where layers are frozen, and the source does not tell how many. */
@@ -46,14 +54,12 @@ export type Trait =
 
 export function readModel(program: Program, environment: Environment, parameters?: number): Model {
   const trainings = trainingsOf(program);
-  const last = trainings.filter(({ routes }) => routes.length > 0).at(-1) ?? trainings.at(-1);
+  const last = trainingsRunBy(program).at(-1) ?? trainings.at(-1);
   const modelAt = last && modelsOf(program, last)[0];
   const first = (api: RegExp): Node | undefined => callsOf(program, api)[0];
   const passing = (keyword: string): Node | undefined =>
     program.calls.map(call => argument(call, keyword)).find(value => value?.is('true'));
-  const inputs = callsOf(program, /^keras\.(?:models\.)?Model$/).flatMap(
-    call => argument(call, 'inputs', 0) ?? []
-  );
+  const inputs = callsOf(program, FUNCTIONAL).flatMap(call => argument(call, 'inputs', 0) ?? []);
   return {
     framework: frameworkOf(program, environment, trainings),
     trainings,
@@ -81,7 +87,7 @@ export function readModel(program: Program, environment: Environment, parameters
         /mixed_precision\.set_global_policy$|^torch\.(?:cuda\.)?(?:amp\.)?autocast$/
       ),
       jit: passing('jit_compile'),
-      dataParallel: first(/^torch\.nn\.(?:parallel\.)?DataParallel$/),
+      dataParallel: first(DATA_PARALLEL),
       sparse: passing('sparse')
     }
   };

@@ -1,7 +1,6 @@
 /** The output shape and the number of parameters of the common Keras layers. */
 
-import { agreed } from '../../core/collections';
-import { flowOf } from '../../core/python/flow';
+import { soleOrigin } from '../../core/frameworks/source';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { constantOf, numberOf } from '../../core/python/values';
@@ -19,12 +18,17 @@ export function shapeIn(
   node: Node | undefined,
   dimensions = 1
 ): Shape | undefined {
-  const origin = node && agreed(flowOf(program).originsOf(node));
+  const origin = soleOrigin(program, node);
   if (origin?.is('tuple', 'list')) {
     return origin.children.map(size => numberOf(program, size));
   }
   const size = numberOf(program, node);
   return size === undefined ? undefined : Array<number>(dimensions).fill(size);
+}
+
+/** How many numbers a tensor of this shape holds; NaN where a size is unknown. */
+export function elementsOf(shape: Shape | undefined): number {
+  return shape?.reduce((product: number, size) => product * (size ?? NaN), 1) ?? NaN;
 }
 
 export function applyLayer(
@@ -60,8 +64,7 @@ function weighted(
   const name = calleeName(layer);
   const size = (keyword: string, position: number): number =>
     numberOf(program, argument(layer, keyword, position)) ?? NaN;
-  const product = (sizes?: Shape): number =>
-    sizes?.reduce((a: number, b) => a * (b ?? NaN), 1) ?? NaN;
+
   const [leading, features] = [input?.slice(0, -1) ?? [undefined], input?.at(-1) ?? NaN];
   const bias = Number(constantOf(program, argument(layer, 'use_bias')) !== false);
   const gates = GATES[name];
@@ -108,11 +111,11 @@ function weighted(
     const filters = isConv ? size('filters', 0) : features;
     return {
       shape: [...extent, filters],
-      parameters: isConv ? (product(window) * features + bias) * filters : 0
+      parameters: isConv ? (elementsOf(window) * features + bias) * filters : 0
     };
   }
   if (name === 'Flatten' || /^Global\w+Pool/.test(name)) {
-    return { shape: [name === 'Flatten' ? product(input) : features], parameters: 0 };
+    return { shape: [name === 'Flatten' ? elementsOf(input) : features], parameters: 0 };
   }
   const perFeature = { BatchNormalization: 4, LayerNormalization: 2 }[name];
   return perFeature ? { shape: input, parameters: perFeature * features } : {};

@@ -1,6 +1,7 @@
 /** Counts a model's parameters from its layers, as far as the source tells. */
 
-import { agreed } from '../../core/collections';
+import { FUNCTIONAL, SEQUENTIAL } from '../../core/frameworks/keras';
+import { soleOrigin } from '../../core/frameworks/source';
 import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
@@ -14,7 +15,7 @@ import {
   receiverOf
 } from '../../core/python/syntax';
 import { constantOf, ingredientsOf, numberOf } from '../../core/python/values';
-import { applyLayer, type Shape, shapeIn } from './keras-layers';
+import { applyLayer, elementsOf, type Shape, shapeIn } from './keras-layers';
 
 export interface Count {
   parameters: number;
@@ -96,11 +97,7 @@ function torchLayer(program: Program, call: Node): number | undefined {
   const bias = Number(constantOf(program, argument(call, 'bias')) !== false);
   const dimensions = Number(/^Conv(\d)d$/.exec(name)?.[1]);
   if (dimensions && !argument(call, 'groups')) {
-    const kernel =
-      shapeIn(program, argument(call, 'kernel_size', 2), dimensions)?.reduce(
-        (a: number, b) => a * (b ?? NaN),
-        1
-      ) ?? NaN;
+    const kernel = elementsOf(shapeIn(program, argument(call, 'kernel_size', 2), dimensions));
     return (size('in_channels', 0) * kernel + bias) * size('out_channels', 1);
   }
   if (name === 'Linear') {
@@ -124,7 +121,7 @@ function kerasLayers(program: Program, model: Node): Count[] {
   const flow = flowOf(program);
   const counts = new Map<Node, Count>();
   const through = (layer: Node, input: Shape | undefined): Shape | undefined => {
-    const call = agreed(flow.originsOf(layer));
+    const call = soleOrigin(program, layer);
     const result =
       call && isCallOf(program, call, /^keras\.(?:layers\.\w+|Input)$/)
         ? applyLayer(program, call, input)
@@ -159,7 +156,7 @@ function kerasLayers(program: Program, model: Node): Count[] {
   };
 
   for (const made of flow.originsOf(model)) {
-    if (isCallOf(program, made, /^keras\.(?:models\.)?Sequential$/)) {
+    if (isCallOf(program, made, SEQUENTIAL)) {
       const listed = flow
         .originsOf(argument(made, 'layers', 0) ?? made)
         .flatMap(list => (list.is('list') ? list.children : []));
@@ -175,7 +172,7 @@ function kerasLayers(program: Program, model: Node): Count[] {
         (shape, layer) => through(layer, shape),
         undefined
       );
-    } else if (isCallOf(program, made, /^keras\.(?:models\.)?Model$/)) {
+    } else if (isCallOf(program, made, FUNCTIONAL)) {
       shapeOf(argument(made, 'outputs', 1));
     }
   }

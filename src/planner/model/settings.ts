@@ -1,8 +1,10 @@
 /** The batch, the optimizer and the data that a training uses. */
 
 import { agreed, reachable, unique } from '../../core/collections';
-import { makes } from '../../core/frameworks/keras';
-import { loopsAlong } from '../../core/frameworks/source';
+import { TF_DATA } from '../../core/frameworks/datasets';
+import { BATCHES, PY_DATASET } from '../../core/frameworks/keras';
+import { loopsAlong, makes } from '../../core/frameworks/source';
+import { DATA_LOADER } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -10,7 +12,6 @@ import { argument, argumentsOf, calleeName, type Node } from '../../core/python/
 import { constantOf, ingredientsOf, numberOf } from '../../core/python/values';
 import type { Training } from './training';
 
-const DATA_LOADER = /^torch\.utils\.data\.(?:dataloader\.)?DataLoader$/;
 const DATASET_METHOD =
   /^(?:batch|padded_batch|prefetch|cache|map|shuffle|repeat|take|with_options)$/;
 
@@ -35,18 +36,14 @@ export function dataOf(program: Program, { kind, step, routes }: Training): Data
   const loader = source && loadersIn(program, source, via).loaders[0];
   const isArrays = kind === 'fit' && argument(step, 'y', 1) !== undefined;
   const isSequence = parts.some(
-    part =>
-      makes(program, part, /^keras\.utils\.(?:PyDataset|Sequence)$/) ||
-      /^flow(?:_from_\w+)?$/.test(calleeName(part))
+    part => makes(program, part, PY_DATASET) || /^flow(?:_from_\w+)?$/.test(calleeName(part))
   );
   const isDataset = parts.some(
-    part =>
-      DATASET_METHOD.test(calleeName(part)) ||
-      isCallOf(program, part, /^tensorflow\.data\.|_dataset_from_\w+$/)
+    part => DATASET_METHOD.test(calleeName(part)) || isCallOf(program, part, TF_DATA)
   );
 
   const stated = (call: Node): Node[] => {
-    const position = /^(?:padded_)?batch$/.test(calleeName(call))
+    const position = BATCHES.test(calleeName(call))
       ? 0
       : call === loader
         ? 1
@@ -158,9 +155,7 @@ export function optimizerOf(program: Program, { step, routes }: Training): Optim
         .every(origin => origin.is('string'))
     );
   const start = (routes[0]?.[0] ?? step).topStatement();
-  const all = [...optimizerCalls(program), ...named].sort((a, b) =>
-    program.precedes(a, b) ? -1 : 1
-  );
+  const all = program.inOrder([...optimizerCalls(program), ...named]);
   const at = all.filter(each => !program.precedes(start, each)).at(-1);
   if (!at) {
     return undefined;
@@ -181,4 +176,9 @@ export function optimizerOf(program: Program, { step, routes }: Training): Optim
     rate: numberOf(program, rateAt),
     slots: (SLOTS[name.toLowerCase()] ?? 0) + extra
   };
+}
+
+/** Whether the learning rate grows with the batch. That rule is for SGD, and not for Adam. */
+export function hasLinearRate({ name }: Pick<Optimizer, 'name'>): boolean {
+  return /^sgd$/i.test(name);
 }

@@ -3,13 +3,15 @@
 import { unique } from '../../core/collections';
 import type { Environment } from '../../core/environment/environment';
 import { variableOf } from '../../core/environment/variables';
+import { horovodCalls } from '../../core/frameworks/horovod';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
-import { kindOf, strategiesOf } from '../../core/frameworks/strategies';
+import { kindOf, multiWorkerStrategies, strategiesOf } from '../../core/frameworks/strategies';
+import { backwardCalls } from '../../core/frameworks/torch';
 import { routesTo } from '../../core/python/context';
-import { callsOf } from '../../core/python/imports';
+import { callsOf, methodCalls, usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { calleeName, functionAround, type Node, receiverOf } from '../../core/python/syntax';
+import { calleeName, functionAround, type Node } from '../../core/python/syntax';
 
 export type Strategy = 'single' | 'mirrored' | 'multiworker' | 'horovod' | 'ddp';
 
@@ -23,20 +25,16 @@ export interface Training {
 }
 
 export function trainingsOf(program: Program): Training[] {
-  const named = (pattern: RegExp): Node[] =>
-    program.calls.filter(call => pattern.test(calleeName(call)) && receiverOf(call));
-  const uses = (module: RegExp): boolean =>
-    program.imports.some(({ imported = '' }) => module.test(imported));
   const hasSession = callsOf(program, /^tensorflow\.(?:train\.)?\w*Session$/).length > 0;
   const hasTape = callsOf(program, /^tensorflow\.GradientTape$/).length > 0;
   const steps: [Training['kind'], Node[]][] = [
     ['fit', fitCalls(program)],
-    ['session', hasSession ? named(/^(?:minimize|apply_gradients)$/) : []],
+    ['session', hasSession ? methodCalls(program, /^(?:minimize|apply_gradients)$/) : []],
     [
       'tape',
       hasTape && !hasSession ? optimizerSteps(program).filter(step => !isInTrainStep(step)) : []
     ],
-    ['torch', uses(/^torch\b/) ? named(/^backward$/) : []]
+    ['torch', usesModule(program, /^torch\b/) ? backwardCalls(program) : []]
   ];
   return steps.flatMap(([kind, calls]) =>
     calls.map(step => ({
@@ -45,6 +43,11 @@ export function trainingsOf(program: Program): Training[] {
       routes: routesTo(program, step).filter(([first = step]) => !functionAround(first))
     }))
   );
+}
+
+/** Those that some statement of the notebook runs. */
+export function trainingsRunBy(program: Program): Training[] {
+  return trainingsOf(program).filter(({ routes }) => routes.length > 0);
 }
 
 /** The notebook's statements that start these trainings. */
@@ -93,9 +96,9 @@ export function strategyInUse(
 ): { strategy?: Strategy; name: string; at: Node } | undefined {
   const made = strategiesOf(program).filter(call => kindOf(program, call) !== 'OneDeviceStrategy');
   const candidates: [Strategy | undefined, Node | undefined][] = [
-    ['multiworker', strategiesOf(program, 'MultiWorkerMirroredStrategy')[0]],
+    ['multiworker', multiWorkerStrategies(program)[0]],
     ['mirrored', strategiesOf(program, 'MirroredStrategy')[0]],
-    ['horovod', callsOf(program, /^horovod\.(?:\w+\.)*init$/)[0]],
+    ['horovod', horovodCalls(program, 'init')[0]],
     ['ddp', callsOf(program, /\.DistributedDataParallel$/)[0]],
     [
       undefined,

@@ -6,7 +6,7 @@ import type { Pitfall } from '../../core/pitfall';
 const MESSAGE =
   /creating distributed tf\.Variable with aggregation=MEAN and a non-floating dtype is not supported/;
 
-export const seedAggregation: Pitfall = {
+export const integerAggregation: Pitfall = {
   id: 'keras-integer-aggregation',
   title: 'An integer variable cannot be averaged among replicas',
   severity: 'error',
