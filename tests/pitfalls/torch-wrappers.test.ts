@@ -13,6 +13,15 @@ describe('torch-ddp-unused-parameters', () => {
     expect(findingOf({ output: told }).cause).toContain('(by index: 2 3)');
   });
 
+  it('names none of a list that is too long for a card', () => {
+    const names = Array.from(
+      { length: 9 },
+      (_, n) => `encoder.layers.${n}.attention.output.weight`
+    );
+    const told = `${output}\nParameters which did not receive grad for rank 0: ${names.join(', ')}`;
+    expect(findingOf({ output: told }).cause).toMatch(/in the previous step\.$/);
+  });
+
   it('edits the script that the cell launches', () => {
     const notebook =
       '%%writefile job.py\nimport torch\nnet = torch.nn.parallel.DistributedDataParallel(net)\n---\n!torchrun job.py';

@@ -52,7 +52,10 @@ export function isOnRayWorker({ message }: Pick<Incident, 'message'>): boolean {
       /^(?:RayTaskError|RayActorError|ActorDied|WorkerGroupError)/.test(name)
     ) ||
     message.worker.includes('pid=') ||
-    passesThrough(message.frames, /_raylet\.pyx:.*execute_task|\/ray\/.*:_trainable_func$/)
+    passesThrough(
+      message.frames,
+      /_raylet\.pyx:.{0,100}execute_task|\/ray\/.{0,200}:_trainable_func$/
+    )
   );
 }
 

@@ -11,7 +11,8 @@ import { modelOrigins } from './torch';
 
 const MOVES = /^(?:to|cuda)$/;
 
-const CHOOSES_DEVICE = /^torch\.(?:cuda\.device|set_default_device|accelerator\.\w*device_\w+)$/;
+const CHOOSES_DEVICE =
+  /^torch\.(?:cuda\.device|set_default_device|accelerator\.(?:[a-z]+_)?device_\w+)$/;
 
 export function setDeviceCalls(program: Program): Node[] {
   return callsOf(program, /^torch\.cuda\.set_device$/);

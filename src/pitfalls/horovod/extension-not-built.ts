@@ -6,9 +6,9 @@ import { quoted } from '../../core/text';
 const NOT_BUILT = /Extension horovod\.(\w+) has not been built/;
 // `common/exceptions.py`, from 0.21.1 on.
 const OTHER_VERSION =
-  /Framework (tensorflow|pytorch|mxnet) installed with version (\S+) but found version (\S+?)\.?(?: |$)/;
+  /Framework (tensorflow|pytorch|mxnet) installed with version (\S{1,50}) but found version (\S{1,50}?)\.?(?: |$)/;
 // The loader's own words; from reports.
-const NO_SYMBOL = /horovod[\\/](\w+)[\\/]mpi_lib\S*: undefined symbol/;
+const NO_SYMBOL = /horovod[\\/](\w+)[\\/]mpi_lib\S{0,100}: undefined symbol/;
 
 export const extensionNotBuilt: Pitfall = {
   id: 'horovod-extension-not-built',

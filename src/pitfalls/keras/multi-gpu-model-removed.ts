@@ -25,7 +25,7 @@ import { makersOf, numberOf } from '../../core/python/values';
 
 // Python's own, for `from … import` and for an attribute. Keras 2.4 stopped exporting it.
 const MESSAGE =
-  /(?:cannot import name|has no attribute) '?multi_gpu_model\b|No module named '[\w.]*keras[\w.]*\.multi_gpu_utils'/;
+  /(?:cannot import name|has no attribute) '?multi_gpu_model\b|No module named '[\w.]{0,50}keras[\w.]{0,50}\.multi_gpu_utils'/;
 const REMOVED = /^keras\.utils\.(?:\w+\.)?multi_gpu_model$/;
 
 interface Facts extends Diagnosis {

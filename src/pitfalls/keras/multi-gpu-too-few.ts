@@ -20,7 +20,8 @@ export const multiGpuTooFew: Pitfall = {
   diagnose(incident) {
     const gpus = said(incident, MESSAGE)?.[1];
     const seen =
-      said(incident, /this machine only has: (\[[^\]]*\])/)?.[1]?.match(/\/gpu:/g)?.length ?? 0;
+      said(incident, /this machine only has: (\[[^\]]{0,2000}\])/)?.[1]?.match(/\/gpu:/g)?.length ??
+      0;
     return gpus === undefined
       ? undefined
       : {

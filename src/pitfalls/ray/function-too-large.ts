@@ -29,7 +29,7 @@ import { listOf, quoted } from '../../core/text';
 import { writtenIn } from './readonly-array.sources';
 
 // `check_oversized_function` in `_private/utils.py`, and `tune/experiment/experiment.py`. From source and runs.
-const MESSAGE = /The (?:remote function|actor) (\S+) is (too|very) large \((\d+)( MiB)?/;
+const MESSAGE = /The (?:remote function|actor) (\S{1,300}) is (too|very) large \((\d+)( MiB)?/;
 const TUNE = /The Trainable\/training function is too large for grpc resource limit/;
 const MAKES_LITTLE =
   /^(?:ray\.(?!get$)|os\.|pathlib\.|logging\.|(?:len|int|float|str|torch\.device)$)/;

@@ -126,7 +126,7 @@ function endlessImport({ message, chain, environment }: Incident): Symptom | und
   const isCutOff = exception === 'RayTaskError(RecursionError)' && message === chain.at(-1);
   const isInLoader =
     exception === 'RecursionError' &&
-    passesThrough(frames.slice(-8), /\/tensorflow(?:_core)?\/\S*:(?:_load|__getattr__)$/);
+    passesThrough(frames.slice(-8), /\/tensorflow(?:_core)?\/\S{0,200}:(?:_load|__getattr__)$/);
   if (
     !(isInLoader || isCutOff) ||
     !passesThrough(frames, UNPICKLING) ||

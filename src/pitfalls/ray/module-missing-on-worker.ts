@@ -20,9 +20,10 @@ import {
 
 // `_private/function_manager.py`; the last two are from before Ray 1.7. They wrap any failure to unpickle.
 const NOT_IMPORTED =
-  /The (?:remote function|actor with name \S+) failed to (?:import on the worker|be imported)|This function was not imported properly/;
+  /The (?:remote function|actor with name \S{1,200}) failed to (?:import on the worker|be imported)|This function was not imported properly/;
 const NO_MODULE = /No module named '?([\w.]*\w)/;
-const UNPICKLING = /ray\/.*:(?:_?deserialize_\w+|fetch_and_register_\w+|_load_actor_class\w*)$/;
+const UNPICKLING =
+  /ray\/.{0,200}:(?:_?deserialize_\w+|fetch_and_register_\w+|_load_actor_class\w*)$/;
 
 interface Facts extends Diagnosis {
   /** The call that puts the module's folder on the notebook's `sys.path`. */
@@ -138,7 +139,9 @@ function isRaisedByWorker(incident: Incident): boolean {
 function hasOtherCause(incident: Incident): boolean {
   const isOther = (message: Message): boolean =>
     message.exception !== undefined && !isRelay(message) && !said({ message }, NOT_IMPORTED);
-  return messagesOf(incident).some(isOther) || /\n\s*[\w.]*Error: /.test(incident.message.text);
+  return (
+    messagesOf(incident).some(isOther) || /\n[^\S\n]*[\w.]*Error: /.test(incident.message.text)
+  );
 }
 
 function factsOf(program: Program, root?: string): Facts {

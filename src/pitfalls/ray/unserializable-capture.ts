@@ -30,9 +30,9 @@ const RAY_SAYS =
   /Could not serialize the (?:function|argument|actor class|put value) |!!! FAIL serialization:/;
 // Python's, cloudpickle's and multiprocessing's, and TensorFlow's for a dataset.
 const PICKLER_SAYS =
-  /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S+' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
+  /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S{1,200}' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
 /** That is ray-lazy-module-capture. */
-const LAZY_MODULE = /pickle '?\w*LazyLoader/;
+const LAZY_MODULE = /pickle '?\w{0,50}LazyLoader/;
 const OTHER_PICKLERS =
   /^(?:_?pickle|cloudpickle|copy|dill|joblib|multiprocessing|concurrent|pyspark|dask)\.|^torch\.(?:save$|multiprocessing|utils\.data)/;
 

@@ -7,7 +7,7 @@ import { listOf } from '../../core/text';
 // `check_version_info` in `_private/utils.py`, earlier in `services.py`. From source and a run.
 const MESSAGE = /Version mismatch: The cluster was started with/;
 const VERSIONS =
-  /started with: Ray: (\d[\w.+]*?) Python: (\d[\d.]*).*?started with: Ray: (\d[\w.+]*?) Python: (\d[\d.]*)/;
+  /started with: Ray: (\d[\w.+]{0,50}?) Python: (\d[\d.]{0,10}).{0,300}?started with: Ray: (\d[\w.+]{0,50}?) Python: (\d[\d.]{0,10})/;
 // Ray Client up to 2.9 (`util/client/__init__.py`). From source.
 const CLIENT =
   /(?:(Python) minor versions differ between client and server|Client Ray installation incompatible with server): client is ([\w.-]+), server is ([\w.-]*\w)/;

@@ -7,7 +7,7 @@ import { quoted } from '../../core/text';
 // The raylet's memory monitor, as an exception and as a log line: from a run and from reports.
 // Before Ray 2.2, `memory_monitor.py`.
 const MESSAGE =
-  /killed due to the node running low on memory|[1-9]\d{0,9} Workers \(tasks \/ actors\) killed due to memory pressure|More than \d+% of the memory on node \S+ is used/;
+  /killed due to the node running low on memory|[1-9]\d{0,9} Workers \(tasks \/ actors\) killed due to memory pressure|More than \d+% of the memory on node \S{1,200} is used/;
 const USAGE = /(\d{1,9}\.\d{1,9}) ?(?:GB)?(?: used)? \/ (\d{1,9}\.\d{1,9}) ?GB/;
 const TASK = /\bname=(?:__main__\.)?(\w+)/;
 

@@ -14,7 +14,7 @@ const INDEX_TOO_HIGH = 'gives this task an index past the end of its list; indic
 const WORDINGS: [RegExp, string][] = [
   // Strategies (`distribute/multi_worker_util.py`).
   [/Disallowed task type found in cluster spec|Unrecognized task_type: /, UNKNOWN_JOB],
-  [/`task_type` \S+ not found in cluster_spec/, UNLISTED_TYPE],
+  [/`task_type` \S{1,200} not found in cluster_spec/, UNLISTED_TYPE],
   [/The `task_id` \d+ exceeds the maximum id of/, INDEX_TOO_HIGH],
   [/There must be at most one '(?:chief|evaluator)' job/, 'lists more than one chief or evaluator'],
   // Estimators (`run_config.py`).

@@ -11,7 +11,7 @@ import { constantOf } from '../../core/python/values';
 const NO_ROWS = /(?:could not convert BatchDescriptor|batch_descriptor:) \{count: 0 /;
 // Keras 2 takes the batch's size from a stand-in that has no dimensions (`engine/compile_utils.py`).
 const NO_SHAPE = /slice index 0 of dimension 0 out of bounds/;
-const ON_LATER_REPLICA = /replica_[1-9]\d*\/(?:\w+\/)*strided_slice/;
+const ON_LATER_REPLICA = /replica_[1-9]\d*\/(?:\w+\/){0,30}strided_slice/;
 
 interface Facts extends Diagnosis {
   /** The steps of the training data that can leave a short batch. */

@@ -7,7 +7,7 @@ import { argument, type Node } from '../../core/python/syntax';
 import { constantOf } from '../../core/python/values';
 
 // `jit/xla_launch_util.cc`, seen on TensorFlow 2.15 and 2.22. Any two devices can cause it.
-const MESSAGE = /Trying to access resource .{0,400}located in device \S+ from device/;
+const MESSAGE = /Trying to access resource .{0,400}located in device \S{1,100} from device/;
 
 interface Facts extends Diagnosis {
   compiles: Node[];

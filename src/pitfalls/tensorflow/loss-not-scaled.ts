@@ -12,7 +12,13 @@ import { isReplicaCount, kindOf, replicasOf, strategiesOf } from '../../core/fra
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
-import { argument, functionAround, type Node, outermostStatement } from '../../core/python/syntax';
+import {
+  argument,
+  functionAround,
+  isDottedName,
+  type Node,
+  outermostStatement
+} from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 
@@ -101,8 +107,10 @@ function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
   });
   const scales = (node: Node): boolean => {
     const operator = node.child('operator')?.text ?? '';
-    const hasReplicas = ingredientsOf(program, node).some(({ text }) =>
-      /^[\w.]*(?:replica|gpu|worker|device|batch)\w*$/i.test(text)
+    const hasReplicas = ingredientsOf(program, node).some(
+      part =>
+        isDottedName(part) &&
+        /replica|gpu|worker|device|batch/i.test((part.child('attribute') ?? part).text)
     );
     return operator.startsWith('/') || (operator.startsWith('*') && hasReplicas);
   };

@@ -21,11 +21,15 @@ import { readStatefulModel, type StatefulModel } from './stateful-rnn.model';
 const REFUSED =
   /(?:^|: )(?:RNNs with stateful=True|Stateful RNNs \(created with `stateful=True`\)\s+are)\s+not\s+yet\s+supported\s+with\s+tf\.distribute\.Strategy/m;
 // Keras 3.12 on, `layers/rnn/rnn.py`.
-const WRONG_BATCH =
-  /If an RNN is stateful[^]*Expected batch size: (?<state>\d+)\s+- Received batch size: (?<input>\d+)/;
+const WRONG_BATCH = {
+  opening: /If an RNN is stateful/,
+  sizes: /Expected batch size: (?<state>\d+)\s+- Received batch size: (?<input>\d+)/
+};
 // Earlier Keras 3 leaves it to an op in the cell. Seen on 3.5 and 3.8.
-const WRONG_SHAPES =
-  /calling \w*(?:LSTM|GRU|RNN)\w*\.call\(\)[^]*?Dimensions must be equal, but are (?<input>\d+) and (?<state>\d+)/;
+const WRONG_SHAPES = {
+  opening: /calling \w{0,50}(?:LSTM|GRU|RNN)\w{0,50}\.call\(\)/,
+  sizes: /Dimensions must be equal, but are (?<input>\d+) and (?<state>\d+)/
+};
 // What TensorFlow logs when a strategy starts.
 const STRATEGY_STARTED = [
   'Using MirroredStrategy with devices',
@@ -133,7 +137,11 @@ function refusedByKeras2(incident: Incident): Facts {
 /** A short last batch on one device gives the same messages, so the numbers must fit a strategy. */
 function splitOnKeras3(incident: Incident): Facts | undefined {
   const { text } = incident.message;
-  const sizes = (WRONG_BATCH.exec(text) ?? WRONG_SHAPES.exec(text))?.groups;
+  const [recent, earlier] = [WRONG_BATCH, WRONG_SHAPES].map(({ opening, sizes }) => {
+    const start = text.search(opening);
+    return start < 0 ? undefined : sizes.exec(text.slice(start))?.groups;
+  });
+  const sizes = recent ?? earlier;
   const [state, input] = [Number(sizes?.state), Number(sizes?.input)];
   if (!sizes || input >= state) {
     return undefined;
@@ -144,7 +152,7 @@ function splitOnKeras3(incident: Incident): Facts | undefined {
   const isMended = model.dividedBatch === state;
   const isSplit = replicas ? Math.ceil(state / replicas) === input : state % input === 0;
   const isInSource = layers.length > 0 && scopes.length > 0 && isSplit && (isWhole || isMended);
-  const isRecent = WRONG_BATCH.test(text);
+  const isRecent = recent !== undefined;
   if (!isInSource && !(isRecent && isSplitInLog(incident, state, input))) {
     return undefined;
   }

@@ -11,7 +11,7 @@ import { quoted } from '../../core/text';
 
 // `distribute/values.py`, later `values_util.py`. TensorFlow 1.12 and earlier call a replica a tower.
 const MESSAGE =
-  /You must specify an aggregation method to update a \w+ in (?:Replica|Tower) Context/;
+  /You must specify an aggregation method to update a \w{1,50} in (?:Replica|Tower) Context/;
 
 interface Facts extends Diagnosis {
   /** The calls that make the variables which a replica assigns. */

@@ -9,7 +9,7 @@ import { type Switch, switchesOf } from './ddp-unused-parameters.switches';
 const MESSAGE = /Expected to have finished reduction in the prior iteration/;
 const IS_ENABLED = /Since `find_unused_parameters=True` is enabled/;
 const UNUSED =
-  /(Parameters|Parameter indices) which did not receive grad for rank \d+: ((?:[\w.]+,? ?){1,8}?)(?: ?In addition|$| \.\.\.)/;
+  /(Parameters|Parameter indices) which did not receive grad for rank \d+: ((?:[\w.]+[, ]{1,2}){0,7}?[\w.]+?,?)(?: ?In addition| ?$| \.\.\.)/;
 // Lightning 2 puts this in its place (`strategies/ddp.py`).
 const LIGHTNING = /your LightningModule has parameters that were not used in producing the loss/;
 

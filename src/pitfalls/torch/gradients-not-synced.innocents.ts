@@ -52,7 +52,7 @@ export function maySyncOtherwise(program: Program): boolean {
     !sent.every(call => sendsMetric(program, call)) ||
     (sent.length > 0 && touchesGradients) ||
     program.calls.some(call =>
-      /(?:average|sync|reduce)\w*_(?:grad|param|weight|model)/i.test(calleeName(call))
+      /(?:average|sync|reduce)\w{0,50}_(?:grad|param|weight|model)/i.test(calleeName(call))
     )
   );
 }
@@ -132,7 +132,7 @@ export function sharesData(program: Program, node: Node): boolean {
       runsUnderLauncher(program, node) === runsUnderLauncher(program, init));
   const isDealt =
     callsOf(program, DISTRIBUTED_SAMPLER).some(isOwn) ||
-    program.find('slice').some(slice => isOwn(slice) && /rank.*::/.test(slice.text));
+    program.find('slice').some(slice => isOwn(slice) && /rank.{0,100}::/.test(slice.text));
   // `DataParallel` stays within one process, and a test for a wrapper makes none.
   const isWrapper = (name: Node | undefined): boolean =>
     refersTo(program, name, /DataParallel|DDP$/) && !refersTo(program, name, DATA_PARALLEL);

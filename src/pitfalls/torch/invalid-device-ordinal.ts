@@ -53,7 +53,10 @@ export const invalidDeviceOrdinal: Pitfall = {
       counts.length > 0 ||
       showsLauncher(incident) ||
       /(?<![a-z])rank/i.test(`${code} ${failingCode(incident) ?? ''}`) ||
-      passesThrough(message.frames, /:(?:init_dist\w*|\w*_distributed\w*|ddp_setup|setup_ddp)$/);
+      passesThrough(
+        message.frames,
+        /:(?:init_dist\w*|\w{0,50}_distributed\w*|ddp_setup|setup_ddp)$/
+      );
 
     if (
       !said(incident, MESSAGE) ||

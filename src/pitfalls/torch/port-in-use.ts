@@ -10,9 +10,9 @@ import { DEFAULT_PORT, portSettings, type Setting } from './port-in-use.settings
 
 // `c10d/socket.cpp`, from PyTorch 1.11. The first is a warning for each address, the second the error.
 const CANNOT_BIND =
-  /server socket has failed to bind to \S*?:(\d+) \([^)]*(?:already in use|10048)/;
+  /server socket has failed to bind to \S{0,300}?:(\d+) \([^)]{0,100}(?:already in use|10048)/;
 const CANNOT_LISTEN =
-  /server socket has failed to listen on any local network address\..*?port: (\d+).*?(?:EADDRINUSE|already in use)/;
+  /server socket has failed to listen on any local network address\..{0,300}?port: (\d{1,5}).{0,200}?(?:EADDRINUSE|already in use)/;
 const NO_ADDRESS = /server socket has failed to listen on any local network address\.? ?$/;
 // `TCPStore` before 1.11, from reports. Python's own sockets raise an OSError.
 const BARE = /^RuntimeError: Address already in use/;

@@ -141,12 +141,16 @@ export const processGroupTwice: Pitfall<Facts> = {
   ]
 };
 
+/** Whether a call runs only without a group, or right after the group has been ended. */
 function isProtected(program: Program, call: Node): boolean {
+  const previous = statementsBefore(program, call).at(-1);
+  const last = previous?.is('if_statement')
+    ? previous.child('consequence')?.children.at(-1)
+    : previous;
+  const [ending] = last?.is('expression_statement') ? last.children : [];
   return (
     conditionsAround(call).some(({ text }) => /^not .*is_initialized/.test(text)) ||
-    /^(?:if .*\s+)?[\w.]*destroy_process_group\(\)$/.test(
-      statementsBefore(program, call).at(-1)?.text ?? ''
-    )
+    (ending !== undefined && calleeName(ending) === 'destroy_process_group')
   );
 }
 

@@ -10,8 +10,8 @@ import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { escapeRegExp } from '../../core/text';
 
 // `Module.load_state_dict`. Before PyTorch 0.4 it stopped at the first key, with a KeyError.
-const MISSING = /Missing key\(s\) in state_dict: ?(.*?)(?:Unexpected key|$)/;
-const UNEXPECTED = /Unexpected key\(s\) in state_dict: ?(.*?)(?:size mismatch|Missing key|$)/;
+const MISSING = /Missing key\(s\) in state_dict: ?([^]*?)(?:Unexpected key|$)/;
+const UNEXPECTED = /Unexpected key\(s\) in state_dict: ?([^]*?)(?:size mismatch|Missing key|$)/;
 const FIRST_KEY = /unexpected key \\?"module\.[^"]+" in state_dict/;
 
 /** Which side has a `module.` too many, and what stands before that in the keys. */

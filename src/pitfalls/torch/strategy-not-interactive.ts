@@ -22,7 +22,7 @@ import { quoted } from '../../core/text';
 
 // `accelerator_connector.py` and `fabric/connector.py`; the last wording is Lightning 1.3's and 1.4's.
 const MESSAGE =
-  /(?:(?:Trainer|Fabric|Lite)\((?:strategy|accelerator)=.{1,200}?\)`?|Selected distributed backend \S+) is not compatible with an interactive environment/;
+  /(?:(?:Trainer|Fabric|Lite)\((?:strategy|accelerator)=.{1,200}?\)`?|Selected distributed backend \S{1,200}) is not compatible with an interactive environment/;
 const PLAIN_DDP = /^(?:auto|ddp|ddp_spawn)(_find_unused_parameters_(?:true|false))?$/;
 const NEEDS_SCRIPT = /^(?:ddp(?:_find_unused_parameters_\w+)?|(?:deepspeed|fsdp)\w*)$/;
 

@@ -97,7 +97,7 @@ function replaced(notebook: Program, statement: Node, sources: readonly string[]
     .trimEnd();
   const below = source.slice(end).replace(/^\s*\n|^;\s*/, '');
   const texts = [
-    ...(/^\s*(?:%%\w+.*)?$/.test(above) ? [] : [above]),
+    ...(/^\s*(?:%%\w.*)?$/.test(above) ? [] : [above]),
     ...sources,
     ...(below.trim() ? [below] : [])
   ];

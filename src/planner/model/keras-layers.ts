@@ -9,7 +9,7 @@ import { constantOf, numberOf } from '../../core/python/values';
 export type Shape = (number | undefined)[];
 
 const KEEPS_SHAPE =
-  /^(?:\w*Dropout\w*|Activation|\w*ReLU|Softmax|Rescaling|Masking|Random(?:Flip|Rotation|Zoom|Contrast)|Gaussian\w+)$/;
+  /^(?:\w*Dropout(?:\dD)?|Activation|\w*ReLU|Softmax|Rescaling|Masking|Random(?:Flip|Rotation|Zoom|Contrast)|Gaussian\w+)$/;
 const GATES: Record<string, number> = { SimpleRNN: 1, GRU: 3, LSTM: 4 };
 
 /** A tuple of sizes, or one size that stands for all of `dimensions`. */
