@@ -184,3 +184,23 @@ describe('torch-sampler-no-set-epoch', () => {
     );
   });
 });
+
+describe('a use of the group that may not run, or is meant to fail', () => {
+  const inKernel = (code: string) => ({ notebook: `import torch.distributed as dist\n${code}` });
+
+  it.each([
+    'if __name__ == "__main__":\n    pass\nelse:\n    dist.get_rank()',
+    'with pytest.raises(ValueError):\n    dist.get_rank()',
+    'first = not parallel or dist.get_rank() == 0',
+    'rank = dist.get_rank() if parallel else 0'
+  ])('is not reported: %s', code => {
+    expect(tagsOf(inKernel(code))).toEqual([]);
+  });
+
+  it.each(['logs = dist.get_rank() == 0 and verbose', 'level = 0 if dist.get_rank() else 1'])(
+    'is not %s',
+    code => {
+      expect(tagsOf(inKernel(code))).toEqual(['torch-process-group-missing']);
+    }
+  );
+});

@@ -1,3 +1,5 @@
+/** Moves the parts of a model into its strategy's scope. */
+
 import { unique } from '../collections';
 import { type Edit, UnsafeEdit } from '../edits/edit';
 import { hoist } from '../edits/moves';
@@ -9,8 +11,6 @@ import type { Program } from '../python/program';
 import { functionAround, isDottedName, type Node, receiverOf } from '../python/syntax';
 import type { Part } from './scopes';
 import { multiWorkerStrategies, strategiesOf } from './strategies';
-
-/** Moves the parts of a model into its strategy's scope. */
 
 /** Indents each part's statement under the scope, and makes the strategy first where it came later. */
 export function intoScope(

@@ -1,3 +1,5 @@
+/** Questions about Python that come up with every framework. */
+
 import { agreed, reachable } from '../collections';
 import { blocksAround, callsRunBy } from '../python/context';
 import { flowOf } from '../python/flow';
@@ -7,8 +9,6 @@ import { statementsBefore } from '../python/needs';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, parametersOf } from '../python/syntax';
 import { ingredientsOf } from '../python/values';
-
-/** Questions about Python that come up with every framework. */
 
 /** Matches what any of these APIs' patterns matches. */
 export function anyOf(...apis: RegExp[]): RegExp {
@@ -23,6 +23,19 @@ export function mentions(program: Program, pattern: RegExp): boolean {
 /** Whether a call runs code that the source does not show. */
 export function isForeign(program: Program, call: Node): boolean {
   return flowOf(program).targetsOf(call).length === 0;
+}
+
+/** Whether a call makes an object of one of these classes, or of the notebook's own subclass. */
+export function makes(program: Program, call: Node, api: RegExp): boolean {
+  const callee = call.is('call') ? call.child('function') : undefined;
+  const classes = reachable(callee ? [callee] : [], node =>
+    node.is('class_definition')
+      ? (node.child('superclasses')?.children ?? [])
+      : flowOf(program)
+          .originsOf(node)
+          .filter(origin => origin.is('class_definition'))
+  );
+  return classes.some(node => refersTo(program, node, api));
 }
 
 /** The one expression that a value comes from on every path. */
@@ -81,17 +94,4 @@ export function callsBefore(program: Program, route: readonly Node[]): Node[] {
   return route
     .flatMap(place => statementsBefore(program, place))
     .flatMap(statement => callsRunBy(program, statement));
-}
-
-/** Whether a call makes an object of one of these classes, or of the notebook's own subclass. */
-export function makes(program: Program, call: Node, api: RegExp): boolean {
-  const callee = call.is('call') ? call.child('function') : undefined;
-  const classes = reachable(callee ? [callee] : [], node =>
-    node.is('class_definition')
-      ? (node.child('superclasses')?.children ?? [])
-      : flowOf(program)
-          .originsOf(node)
-          .filter(origin => origin.is('class_definition'))
-  );
-  return classes.some(node => refersTo(program, node, api));
 }

@@ -147,11 +147,9 @@ export function dependsOnReplicas(
 
 /** Whether the notebook multiplies anything, such as a batch or a rate, by the number of replicas. */
 export function scalesWithReplicas(program: Program): boolean {
-  return program.parsedCells.some(cell =>
-    cell.root
-      .find('binary_operator', 'augmented_assignment')
-      .some(each => scales(program, each, '*'))
-  );
+  return program
+    .find('binary_operator', 'augmented_assignment')
+    .some(each => scales(program, each, '*'));
 }
 
 function scales(program: Program, node: Node, operator: '*' | '/'): boolean {

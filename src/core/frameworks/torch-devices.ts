@@ -1,3 +1,5 @@
+/** The devices that PyTorch code names, and the calls that move a model or a tensor there. */
+
 import { isDefined, reachable } from '../collections';
 import type { Edit } from '../edits/edit';
 import { replace } from '../edits/expressions';
@@ -7,10 +9,7 @@ import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
 import { modelOrigins } from './torch';
 
-/** The devices that PyTorch code names, and the calls that move a model or a tensor there. */
-
 const MOVES = /^(?:to|cuda)$/;
-
 const CHOOSES_DEVICE =
   /^torch\.(?:cuda\.device|set_default_device|accelerator\.(?:[a-z]+_)?device_\w+)$/;
 

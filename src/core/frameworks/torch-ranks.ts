@@ -1,15 +1,15 @@
+/** How many ranks there are, what starts them, and what sets them apart. */
+
 import type { Span } from '../cell';
 import { agreed } from '../collections';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
 import { constantOf, numberOf } from '../python/values';
-import { commandsRunning, COUNT_OPTION, optionOf } from './launch-commands';
+import { commandsRunning, COUNT_OPTION, optionOf, startsRanks } from './launch-commands';
 import { mentions } from './source';
 import { groupInits, groupSettings } from './torch';
 import { launchesAround } from './torch-launchers';
 import { settingsOf } from './variables';
-
-/** How many ranks there are, and how they take their GPUs. */
 
 /** Whether a condition is `rank == 0`, under any name of the rank. */
 export function isRankZeroTest(test: Node | undefined): boolean {
@@ -29,7 +29,7 @@ export function isOneProcess(program: Program): boolean {
 /** What starts the ranks that run a node, with how many it starts on this machine. */
 export function startersOf(program: Program, node: Node): { at: Span; count?: number }[] {
   const launches = launchesAround(program, node).filter(({ kind }) => kind === 'bare');
-  const commands = commandsRunning(program, node).filter(({ launcher }) => launcher !== 'python');
+  const commands = commandsRunning(program, node).filter(startsRanks);
   return [
     ...launches.map(({ call, count }) => ({ at: count ?? call, count: numberOf(program, count) })),
     ...commands.map(command => {

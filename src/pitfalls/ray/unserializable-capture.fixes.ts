@@ -8,7 +8,7 @@ import { functionsPickledWith } from '../../core/python/context';
 import { scopeOf } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node } from '../../core/python/syntax';
-import { kindOf } from './unserializable-capture.objects';
+import { unpicklableKindOf } from './unserializable-capture.objects';
 
 /** The assignments that make a captured value, if they would do the same inside its function. */
 export function recipeOf(program: Program, { definition, read }: CapturedValue): Node[] {
@@ -31,13 +31,15 @@ export function recipeOf(program: Program, { definition, read }: CapturedValue):
     program.cellOf(statement).reads.filter(each => statement.contains(each));
   const recipe = reachable([makingOfName(read)], statement =>
     readsIn(statement)
-      .filter(name => kindOf(program, name))
+      .filter(name => unpicklableKindOf(program, name))
       .map(makingOfName)
   );
   for (const name of recipe.flatMap(statement => statement.find('identifier'))) {
     const isMade = name.field === 'left';
     const isInput =
-      recipe.some(each => readsIn(each).includes(name)) && !kindOf(program, name) && !scopeOf(name);
+      recipe.some(each => readsIn(each).includes(name)) &&
+      !unpicklableKindOf(program, name) &&
+      !scopeOf(name);
     const inside = program.bindingsOf(body, name.text);
     const isChanged = inside.some(
       each => !each.imported && !program.bindingsOf(name).includes(each)

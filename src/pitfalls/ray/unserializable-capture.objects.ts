@@ -64,7 +64,7 @@ const MAKERS: [RegExp, Kind][] = [
 ];
 
 /** What a value is, if on every path it is something that cannot be pickled. */
-export function kindOf(program: Program, value: Node, depth = 0): Kind | undefined {
+export function unpicklableKindOf(program: Program, value: Node, depth = 0): Kind | undefined {
   const kinds = flowOf(program)
     .originsOf(value)
     .map(origin => (depth < 5 ? kindMadeBy(program, origin, depth) : undefined));
@@ -91,7 +91,7 @@ function kindMadeBy(program: Program, call: Node, depth: number): Kind | undefin
   }
   const receiver = receiverOf(call);
   if (receiver && calleeName(call) === 'cursor') {
-    return kindOf(program, receiver, depth + 1);
+    return unpicklableKindOf(program, receiver, depth + 1);
   }
   const isTensorFlow = (step: Node): boolean => isCallOf(program, step, TF_DATA);
   const isStep = (step: Node): boolean =>
@@ -121,7 +121,7 @@ function kindHeldBy(program: Program, call: Node, depth: number): Kind | undefin
     .filter(
       store => init.contains(store) && store.text.startsWith('self.') && isUnconditional(store)
     )
-    .map(store => kindOf(program, store.child('left') ?? store, depth + 1))
+    .map(store => unpicklableKindOf(program, store.child('left') ?? store, depth + 1))
     .find(isDefined);
   return held && { ...held, noun: `an object with ${held.noun} in it`, ownCopy: 'wrong' };
 }

@@ -22,7 +22,7 @@ import { type Node, valuesOf } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 import { escapeRegExp, quoted } from '../../core/text';
 import { makesOwnCopy, recipeOf } from './unserializable-capture.fixes';
-import { DATASET, kindOf } from './unserializable-capture.objects';
+import { DATASET, unpicklableKindOf } from './unserializable-capture.objects';
 
 // Ray's own words: `_raylet.pyx`, `function_manager.py`, `remote_function.py` and
 // `util/check_serialize.py`. From source and runs.
@@ -99,7 +99,7 @@ export const unserializableCapture: Pitfall<Facts> = {
     // In graph mode a dataset fails in other ways, or not at all.
     const isEager = isAtLeast(environment, 'tensorflow', '2.0') !== false;
     const fails = (value: Node): boolean => {
-      const kind = kindOf(program, value);
+      const kind = unpicklableKindOf(program, value);
       return kind !== undefined && (isEager || kind !== DATASET);
     };
     const captured = valuesCapturedBy(
@@ -121,7 +121,7 @@ export const unserializableCapture: Pitfall<Facts> = {
       title: 'Make it inside the function',
       givesUpNothing: false,
       plan({ captured }, { program }) {
-        const kinds = captured.map(({ read }) => kindOf(program, read));
+        const kinds = captured.map(({ read }) => unpicklableKindOf(program, read));
         if (kinds.some(kind => kind?.ownCopy === 'wrong')) {
           return undefined;
         }
@@ -157,13 +157,13 @@ function factsOf(cause: string, at?: Node, captured: CapturedValue[] = []): Fact
 
 function captureFacts(program: Program, captured: [CapturedValue, ...CapturedValue[]]): Facts {
   const [first] = captured;
-  const noun = kindOf(program, first.read)?.noun;
+  const noun = unpicklableKindOf(program, first.read)?.noun;
   const cause = `${accountOf(program, first)}. ${noun ? `That is ${noun}, and` : 'That'} cannot be pickled.`;
   return factsOf(cause, first.read, captured);
 }
 
 function argumentFacts(program: Program, value: Node): Facts {
-  const noun = kindOf(program, value)?.noun;
+  const noun = unpicklableKindOf(program, value)?.noun;
   return factsOf(
     `${quoted(value.text)} is passed to Ray. That is ${noun}, and cannot be pickled.`,
     value
@@ -216,7 +216,7 @@ function blameCapture(incident: Incident, definitions: Node[]): Facts | undefine
       incident,
       new RegExp(`FailTuple\\(${escapeRegExp(read.text)} \\[(?:obj|path)=`)
     ) !== undefined;
-  const known = all.filter(({ read }) => kindOf(program, read));
+  const known = all.filter(({ read }) => unpicklableKindOf(program, read));
   const fitting = known.filter(({ read }) => fits(incident, read));
   const [first, ...others] = unique([...all.filter(isNamed), ...fitting]);
   // The pickler stops at the first, and would stop at each of the others next.
@@ -234,6 +234,6 @@ function blameArgument(incident: Incident, sends: readonly Send[]): Facts | unde
 }
 
 function fits(incident: Incident, value: Node): boolean {
-  const error = kindOf(incident.program, value)?.error;
+  const error = unpicklableKindOf(incident.program, value)?.error;
   return error !== undefined && incident.chain.some(message => said({ message }, error));
 }
