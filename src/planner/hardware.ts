@@ -1,7 +1,7 @@
 /** The GPUs that a notebook's training can really use. */
 
 import { type Environment, isAtLeast } from '../core/environment/environment';
-import { variableOf } from '../core/environment/variables';
+import { variableSeenBy } from '../core/frameworks/variables';
 import type { Program } from '../core/python/program';
 import type { Node } from '../core/python/syntax';
 import type { Framework } from './model/training';
@@ -31,11 +31,11 @@ export function usableHardware(
   }
   let hardware: Hardware = { gpus: all, nodes };
   const isAmd = all.some(gpu => /AMD|Radeon|Instinct/i.test(gpu.name ?? ''));
-  const hip = variableOf(program, environment, 'HIP_VISIBLE_DEVICES')
+  const hip = variableSeenBy(program, environment, 'HIP_VISIBLE_DEVICES')
     ? 'HIP_VISIBLE_DEVICES'
     : 'CUDA_VISIBLE_DEVICES';
   for (const name of isAmd ? ['ROCR_VISIBLE_DEVICES', hip] : ['CUDA_VISIBLE_DEVICES']) {
-    const { value, at } = variableOf(program, environment, name) ?? {};
+    const { value, at } = variableSeenBy(program, environment, name) ?? {};
     const before = hardware.gpus ?? [];
     const gpus = value === undefined ? before : visibleGpus(before, value);
     if (gpus.length < before.length) {

@@ -31,6 +31,30 @@ it('adds a broadcast before the callbacks that there are', () => {
 });
 
 it.each([
+  ['[log] if first else []', '*(([log] if first else []) or [])'],
+  ['[log] if first else None', '*(([log] if first else None) or [])'],
+  ['nothing', '*(nothing or [])']
+])('adds a broadcast before callbacks=%s', (given, rest) => {
+  const job = (callbacks: string) =>
+    JOB.replace(`[${BROADCAST}]`, callbacks).replace(
+      'model.fit',
+      'nothing = None\nlog = tf.keras.callbacks.History()\nmodel.fit'
+    );
+  expect(fixed({ notebook: job(given) }, 'broadcast')).toBe(job(`[${BROADCAST}, ${rest}]`));
+});
+
+it.each([
+  'os.environ["TF_USE_LEGACY_KERAS"] = "1"',
+  'os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")',
+  'os.environ.update({"TF_USE_LEGACY_KERAS": "1"})',
+  'os.environ.update(TF_USE_LEGACY_KERAS="1")'
+])('takes the model for a Keras 2 one after %s', setting => {
+  const packages = { tensorflow: '2.19.0', keras: '3.12.0' };
+  expect(tagsOf({ notebook: JOB, packages })).toEqual(['horovod-keras-3']);
+  expect(tagsOf({ notebook: `import os\n${setting}\n${JOB}`, packages })).toEqual([]);
+});
+
+it.each([
   ['callbacks from elsewhere', JOB.replace(`[${BROADCAST}]`, 'standard_callbacks()')],
   ['a seed', `${JOB.replace(BROADCAST, '')}\ntf.random.set_seed(0)`]
 ])('misses no broadcast with %s', (_, notebook) => {
@@ -79,6 +103,24 @@ describe('a collective under a test of the rank', () => {
     expect(
       fixNames({ notebook: cells('if hvd.rank() == 0:\n    print(hvd.allreduce(x))') })
     ).toEqual([]);
+  });
+
+  it.each([
+    'if hvd.rank() == 0:\n    hvd.broadcast(a, 0)\nif hvd.rank() != 0:\n    hvd.broadcast(b, 0)',
+    'loss = hvd.allreduce(score(x[hvd.rank()::2]))\nif loss < best:\n    hvd.broadcast(w, 0)',
+    'seed = hvd.broadcast_object(hvd.rank())\nif seed == 0:\n    hvd.barrier()',
+    'result = fit(verbose=hvd.rank() == 0)\nif result.epochs > 1:\n    hvd.barrier()',
+    'result = fit(verbose=hvd.rank() == 0)\nif result:\n    hvd.barrier()'
+  ])('is not %s', code => {
+    expect(tagsOf({ notebook: cells(code) })).toEqual([]);
+  });
+
+  it.each([
+    'if hvd.rank() == 0:\n    hvd.barrier()\nif hvd.rank() == 0:\n    hvd.barrier()',
+    'def is_first():\n    return not int(hvd.rank())\nif ready and is_first():\n    hvd.barrier()',
+    'rank, size = hvd.rank(), hvd.size()\nif rank % 2 in (0,):\n    hvd.barrier()'
+  ])('is %s', code => {
+    expect(tagsOf({ notebook: cells(code) })).toContain('horovod-stalled-ranks');
   });
 
   it('is right where both branches have one', () => {

@@ -240,6 +240,39 @@ it.each<[string, string, Partial<Wish>, string, string]>([
   });
 });
 
+it.each(['x.cuda(0)', 'x.to(1)', 'x.to(torch.device("cuda", 0))', 'x.to("cuda:" + str(gpu))'])(
+  'refuses to leave all ranks on one GPU by %s',
+  move => {
+    expect(attempt(TORCH.replace('x.to("cuda:0")', move), { strategy: 'ddp' })).toMatchObject({
+      reason: expect.stringContaining('picks one GPU'),
+      location: { code: expect.stringContaining(move) }
+    });
+  }
+);
+
+describe('a job on Horovod', () => {
+  const script = (notebook: string) =>
+    scriptIn(converted(notebook, { strategy: 'horovod' }, { packages: KERAS_2 }));
+
+  it('takes no regular expression for an optimizer', () => {
+    const notebook = FIT.replace('load("rows.csv")', 'load(re.compile("rows.*"))');
+    expect(script(`import re\n${notebook}`)).toContain('rows = load(re.compile("rows.*"))');
+  });
+
+  it.each([
+    ['model.save("out")', 'model.save(own_path("out"))'],
+    ['tf.saved_model.save(model, "out")', 'tf.saved_model.save(model, own_path("out"))'],
+    ['tf.keras.models.save_model(model, "out")', 'save_model(model, own_path("out"))'],
+    ['manager = tf.train.CheckpointManager(state, "out", 3); manager.save(7)', '; manager.save(7)']
+  ])('moves the path, and nothing else, to a scratch folder in %s', (save, expected) => {
+    const notebook = FIT.replace(
+      /history = .*\n.*/,
+      `def train():\n    model.fit(x, y)\n    ${save}\ntrain()`
+    );
+    expect(script(notebook)).toContain(expected);
+  });
+});
+
 describe('a rehearsal', () => {
   const code = (notebook: string, strategy: Wish['strategy']) =>
     rehearse(requestFor(notebook, { packages: KERAS_3 }), {

@@ -244,3 +244,14 @@ it.each([
       .join('')
   ).toBe(names);
 });
+
+it('takes no regular expression for an optimizer', () => {
+  const notebook = [
+    'import re, keras',
+    'model = keras.Sequential()',
+    'model.compile("adam")',
+    'words = re.compile("[a-z]+")',
+    'model.fit(x, y)'
+  ].join('\n');
+  expect(seen(notebook, 'Optimizer')).toBe('adam');
+});

@@ -1,7 +1,9 @@
 /** What the source tells about Horovod. */
 
+import { reachable } from '../collections';
 import { type Provided, provideModule } from '../edits/statements';
 import { conditionsAround, routesTo } from '../python/context';
+import { flowOf } from '../python/flow';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
 import type { Program } from '../python/program';
 import {
@@ -31,8 +33,18 @@ export function dependsOnRank(program: Program, node: Node): boolean {
 /** The `if` that lets only some ranks reach a node. */
 export function rankTestAround(program: Program, node: Node): Node | undefined {
   return conditionsAround(node).find(
-    test => test.parent?.is('if_statement') && dependsOnRank(program, test)
+    test => test.parent?.is('if_statement') && isOfRank(program, test)
   )?.parent;
+}
+
+/** Whether operators alone make a value of the rank. What a call makes of it may be the same on all. */
+function isOfRank(program: Program, value: Node): boolean {
+  return reachable([value], node => {
+    if (isCallOf(program, node, /^(?:int|bool)$/)) {
+      return valuesOf(node);
+    }
+    return node.type.endsWith('_operator') ? node.children : flowOf(program).originsOf(node);
+  }).some(node => isCallOf(program, node, RANK));
 }
 
 /** The calls of `shard` that give each rank a part of its own. */

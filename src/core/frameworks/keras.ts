@@ -2,7 +2,6 @@
 
 import { agreed } from '../collections';
 import { type Environment, isAtLeast, versionOf } from '../environment/environment';
-import { variableOf } from '../environment/variables';
 import { onTrail } from '../incident';
 import { remembered } from '../memo';
 import type { Incident, Plan } from '../pitfall';
@@ -14,6 +13,7 @@ import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
 import { constantOf } from '../python/values';
 import { isInFailedCell } from './last-run';
 import { anyOf, isForeign, makes } from './source';
+import { variableSeenBy } from './variables';
 
 export const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;
 
@@ -41,8 +41,15 @@ export function isKerasModel(program: Program, node: Node): boolean {
     flowOf(program)
       .originsOf(node)
       .some(origin => makes(program, origin, MODEL)) ||
-    methodCalls(program, /^compile$/).some(call => receiverOf(call)?.text === node.text)
+    compileCalls(program).some(call => receiverOf(call)?.text === node.text)
   );
+}
+
+/** The calls of a model's `compile`, as against a module's, such as `re.compile`. */
+export function compileCalls(program: Program): Node[] {
+  const isModule = (node: Node): boolean =>
+    program.bindingsOf(node).some(({ imported }) => imported?.includes('.') === false);
+  return methodCalls(program, /^compile$/).filter(call => !isModule(receiverOf(call) ?? call));
 }
 
 const fits = new WeakMap<Program, Node[]>();
@@ -85,7 +92,7 @@ export function kerasGeneration(program: Program, environment: Environment): 2 |
     return from(isNew);
   }
   const isLegacy = /^(?:1|true|True)$/.test(
-    variableOf(program, environment, 'TF_USE_LEGACY_KERAS')?.value ?? ''
+    variableSeenBy(program, environment, 'TF_USE_LEGACY_KERAS')?.value ?? ''
   );
   if (uses(/^tensorflow\.(?:\w+\.)*keras\./)) {
     return isLegacy ? 2 : from(isAtLeast(environment, 'tensorflow', '2.16') ?? isNew);

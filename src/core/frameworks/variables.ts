@@ -1,22 +1,40 @@
+/** Where code sets and reads environment variables. */
+
 import { isDefined } from '../collections';
 import type { Edit } from '../edits/edit';
 import { insertBefore, provideModule } from '../edits/statements';
+import type { Environment } from '../environment/environment';
+import { variableOf } from '../environment/variables';
+import { itemOf } from '../python/flow';
 import { callsOf, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
 import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
-import { type Node, valuesOf } from '../python/syntax';
-import { storesTo } from '../python/values';
+import { argument, type Node, valuesOf } from '../python/syntax';
+import { storesTo, stringOf } from '../python/values';
+import { soleOrigin } from './source';
 
-/** Where code sets and reads environment variables. */
+/**
+ * A variable as the code will see it: its own last setting, or else that of `%env` or the kernel,
+ * or else its own default. A value that is computed is undefined.
+ */
+export function variableSeenBy(
+  program: Program,
+  environment: Environment,
+  name: string
+): { value?: string; at?: Node } | undefined {
+  const stored = storedValues(program, name).at(-1);
+  const inherited = stored ? undefined : variableOf(program, environment, name);
+  const own = stored ?? passedValues(program, name, /^os\.environ\.setdefault$/)[0];
+  return inherited ?? (own && { value: stringOf(program, own), at: own.statement() });
+}
 
-/** The values that `os.environ[name] = …`, `setdefault` and `putenv` give a variable. */
+/** All the values that the code may give a variable, in order. */
 export function settingsOf(program: Program, name: string): Node[] {
-  const stored = storesTo(program, name).map(assignedValue);
-  const passed = callsOf(program, /^os\.(?:environ\.setdefault|putenv)$/)
-    .map(valuesOf)
-    .map(([key, value]) => (literalOf(key) === name ? value : undefined));
-  return program.inOrder([...stored, ...passed].filter(isDefined));
+  return program.inOrder([
+    ...storedValues(program, name),
+    ...passedValues(program, name, /^os\.(?:environ\.setdefault|putenv)$/)
+  ]);
 }
 
 /** The reads of `os.environ[name]`, which fail where it is not set. */
@@ -38,4 +56,22 @@ export function setVariable(
   const os = provideModule(program, 'os', 'os', before);
   const line = `${os.name}.environ["${name}"] = "${value}"`;
   return [...os.edits, insertBefore(before, [remark ? `${line}  # ${remark}` : line])];
+}
+
+/** Those of `os.environ[name] = …` and `os.environ.update(…)`, in order. */
+function storedValues(program: Program, name: string): Node[] {
+  const updated = callsOf(program, /^os\.environ\.update$/).map(call => {
+    const table = soleOrigin(program, valuesOf(call)[0]);
+    return argument(call, name) ?? (table && itemOf(table, name));
+  });
+  return program.inOrder(
+    [...storesTo(program, name).map(assignedValue), ...updated].filter(isDefined)
+  );
+}
+
+/** Those of the calls that take a variable's name and then its value. */
+function passedValues(program: Program, name: string, api: RegExp): Node[] {
+  return callsOf(program, api)
+    .map(valuesOf)
+    .flatMap(([key, value]) => (value && literalOf(key) === name ? [value] : []));
 }

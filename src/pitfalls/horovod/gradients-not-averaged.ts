@@ -8,11 +8,12 @@ import {
   provideHorovod,
   shardsByRank
 } from '../../core/frameworks/horovod';
+import { compileCalls } from '../../core/frameworks/keras';
 import { loopOf } from '../../core/frameworks/source';
 import { gradientCallsOf } from '../../core/frameworks/steps';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
-import { isCallOf, methodCalls } from '../../core/python/imports';
+import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { areSame, stringOf } from '../../core/python/values';
@@ -110,7 +111,7 @@ function isOfWeights(program: Program, call: Node): boolean {
 
 /** What the model of a `fit` is compiled with, if that is a name or one of Keras's own optimizers. */
 function optimizerOf(program: Program, step: Node): Node | undefined {
-  const compiles = calleeName(step) === 'fit' ? methodCalls(program, /^compile$/) : [];
+  const compiles = calleeName(step) === 'fit' ? compileCalls(program) : [];
   return compiles
     .filter(call => areSame(program, receiverOf(call), receiverOf(step)))
     .flatMap(call => argument(call, 'optimizer', 0) ?? [])

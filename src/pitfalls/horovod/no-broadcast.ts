@@ -85,7 +85,16 @@ function addCallback(program: Program, fit: Node): Edit[] {
   if (!given || given.is('none')) {
     return [...hvd.edits, ...setArgument(program, fit, 'callbacks', `[${callback}]`)];
   }
-  return [...hvd.edits, ...wrap(given, `[${callback}, *`, ']')];
+  const isList = flowOf(program)
+    .originsOf(given)
+    .every(origin => origin.is('list'));
+  // A star binds tighter than `if`, and cannot unpack `None`.
+  const [opening, closing] = given.is('conditional_expression')
+    ? ['((', ') or [])']
+    : isList
+      ? ['', '']
+      : ['(', ' or [])'];
+  return [...hvd.edits, ...wrap(given, `[${callback}, *${opening}`, `${closing}]`)];
 }
 
 /** Only a model that has its weights when it is made can be broadcast there. */

@@ -6,7 +6,7 @@ import { isEdited } from '../../core/frameworks/last-run';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsRunBy } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
-import { argument, type Node } from '../../core/python/syntax';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 
 // `common/stall_inspector.cc`, earlier `operations.cc`; the second where a time for shutting down is set.
@@ -64,16 +64,30 @@ export const stalledRanks: Pitfall<Facts> = {
   ]
 };
 
-/** Where each branch of the test has a collective, the ranks may well meet. */
+/** Where each branch of the test has a collective, or another test has its like, the ranks may meet. */
 function lonelyCollectives(program: Program): Node[] {
   const all = horovodCalls(program, COLLECTIVES).filter(call => !argument(call, 'process_set'));
+  const hasPartner = (call: Node, test: Node): boolean =>
+    all.some(other => {
+      const own =
+        calleeName(other) === calleeName(call) ? rankTestAround(program, other) : undefined;
+      return (
+        own?.parent === test.parent &&
+        own?.child('condition')?.text !== test.child('condition')?.text
+      );
+    });
   return all.filter(call => {
     const test = rankTestAround(program, call);
     const branches = test?.children.filter(each => each.field !== 'condition') ?? [];
     const meets = (branch: Node): boolean =>
       callsRunBy(program, branch).some(each => all.includes(each));
     const leaves = test?.find('return_statement', 'continue_statement').length;
-    return test !== undefined && !leaves && !(branches.length > 1 && branches.every(meets));
+    return (
+      test !== undefined &&
+      !leaves &&
+      !hasPartner(call, test) &&
+      !(branches.length > 1 && branches.every(meets))
+    );
   });
 }
 

@@ -4,14 +4,14 @@ import { removeImport, removeLines } from '../../core/edits/moves';
 import { freshName, insertBefore, nestEach, provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
-import { keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
+import { compileCalls, keras3Replication, kerasGeneration } from '../../core/frameworks/keras';
 import { statementsOfParts } from '../../core/frameworks/scope-edits';
 import { partsOf } from '../../core/frameworks/scopes';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { isGuarded } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, canonicalName, methodCalls } from '../../core/python/imports';
+import { callsOf, canonicalName } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Program } from '../../core/python/program';
 import {
@@ -78,7 +78,7 @@ export const multiGpuModelRemoved: Pitfall<Facts> = {
         if (!model || !name || !replication || others.length > 0) {
           return undefined;
         }
-        const compiles = methodCalls(program, /^compile$/).filter(each =>
+        const compiles = compileCalls(program).filter(each =>
           makersOf(program, receiverOf(each)).includes(call)
         );
         const parts = partsOf(program, [model, ...compiles]);

@@ -5,12 +5,11 @@ import { replace } from '../../core/edits/expressions';
 import { insertAtTop } from '../../core/edits/statements';
 import { versionOf } from '../../core/environment/environment';
 import { calledNames } from '../../core/frameworks/keras';
-import { setVariable } from '../../core/frameworks/variables';
+import { settingsOf, setVariable } from '../../core/frameworks/variables';
 import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';
 import { refersTo } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, type Node } from '../../core/python/syntax';
-import { storesTo } from '../../core/python/values';
 
 /** What Keras 2 does not have. */
 const KERAS_3_ONLY =
@@ -79,7 +78,7 @@ export function keras3Imports(program: Program): {
     ...program.starImports.filter(module => isKeras(module.text))
   ];
   const usesTfKeras = calledNames(program).some(name => name.startsWith('tensorflow.keras.'));
-  const isRedirected = storesTo(program, LEGACY).length > 0;
+  const isRedirected = settingsOf(program, LEGACY).length > 0;
   const hasTfKeras = program.imports.some(({ imported }) => imported?.startsWith('tf_keras'));
   return {
     standalone,

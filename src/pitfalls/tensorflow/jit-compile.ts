@@ -1,8 +1,8 @@
 import { setArgument } from '../../core/edits/expressions';
 import { said } from '../../core/failure/wording';
+import { compileCalls } from '../../core/frameworks/keras';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { methodCalls } from '../../core/python/imports';
 import { argument, type Node } from '../../core/python/syntax';
 import { constantOf } from '../../core/python/values';
 
@@ -24,7 +24,7 @@ export const jitCompile: Pitfall<Facts> = {
 
   diagnose(incident) {
     const { program } = incident;
-    const all = methodCalls(program, /^compile$/).filter(call => argument(call, 'jit_compile'));
+    const all = compileCalls(program).filter(call => argument(call, 'jit_compile'));
     const compiles = all.filter(
       call => constantOf(program, argument(call, 'jit_compile')) !== false
     );

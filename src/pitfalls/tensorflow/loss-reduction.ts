@@ -3,12 +3,12 @@ import { wrap } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { type Provided, provideFunction, tensorflowInHelper } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { kerasGeneration, LOSS_OBJECT } from '../../core/frameworks/keras';
+import { compileCalls, kerasGeneration, LOSS_OBJECT } from '../../core/frameworks/keras';
 import { replicaCalls, trainStepCalls } from '../../core/frameworks/steps';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, methodCalls } from '../../core/python/imports';
+import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
   argument,
@@ -77,7 +77,7 @@ export const lossReduction: Pitfall<Facts> = {
       plan({ losses }, { program }) {
         const makers = [...losses.keys()];
         const uses = [...losses.values()].flat();
-        const compiled = methodCalls(program, /^compile$/)
+        const compiled = compileCalls(program)
           .flatMap(valuesOf)
           .flatMap(node => ingredientsOf(program, node));
         const users = (use: Node): Node[] =>

@@ -1,6 +1,5 @@
 import type { Edit } from '../../core/edits/edit';
 import { insertBefore, provideModule } from '../../core/edits/statements';
-import { variableOf } from '../../core/environment/variables';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
 import { addWords, startsRanks } from '../../core/frameworks/launch-commands';
@@ -13,7 +12,7 @@ import {
   surelyRunsFromKernel
 } from '../../core/frameworks/torch-launchers';
 import { maySetAnyVariable, variablesFor } from '../../core/frameworks/torch-variables';
-import { lookUpsOf, settingsOf } from '../../core/frameworks/variables';
+import { lookUpsOf, settingsOf, variableSeenBy } from '../../core/frameworks/variables';
 import { failingCode, likeliest, suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
@@ -73,7 +72,8 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
     }
     return groupInits(program).flatMap(init => {
       const missing = variablesFor(program, init).find(
-        name => settingsOf(program, name).length === 0 && !variableOf(program, environment, name)
+        name =>
+          settingsOf(program, name).length === 0 && !variableSeenBy(program, environment, name)
       );
       return missing && surelyRunsFromKernel(program, init) ? [factsOf(missing, init)] : [];
     });
@@ -171,7 +171,7 @@ function ownLookUp(incident: Incident): string | undefined {
 /** Whether rank 0 of 1 agrees with all that the notebook says, and misleads no later launcher. */
 function isAlone({ program, environment }: Incident): boolean {
   const agrees = Object.entries(ALONE).every(([name, value]) => {
-    const set = variableOf(program, environment, name);
+    const set = variableSeenBy(program, environment, name);
     return !set || set.value === value;
   });
   const isSized = (init: Node): boolean => {

@@ -3,6 +3,7 @@
 import { reachable, unique } from '../../core/collections';
 import { isForeign, loopsAlong } from '../../core/frameworks/source';
 import { modelCalledBy, RETURNS_ITSELF } from '../../core/frameworks/torch';
+import { gpuNumbers, setDeviceCalls } from '../../core/frameworks/torch-devices';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
@@ -122,5 +123,16 @@ export function checkDecisions(program: Program, { step, routes }: Training): vo
   ].find(isOwn);
   if (own) {
     refuse('this decides by the training loss, which differs by rank', own);
+  }
+}
+
+/** A GPU that is chosen by its number would be the same one for all ranks. */
+export function checkDevices(program: Program): void {
+  const chosen =
+    program.find('string').find(({ text }) => /cuda:[{%"']/.test(text)) ??
+    gpuNumbers(program)[0] ??
+    setDeviceCalls(program)[0];
+  if (chosen) {
+    refuse('the notebook picks one GPU, and every rank needs its own', chosen);
   }
 }

@@ -5,7 +5,7 @@ import { replace } from '../../core/edits/expressions';
 import { insertAfter, insertBefore } from '../../core/edits/statements';
 import { loopsAlong } from '../../core/frameworks/source';
 import { DATA_PARALLEL } from '../../core/frameworks/torch';
-import { redirect, setDeviceCalls } from '../../core/frameworks/torch-devices';
+import { redirect } from '../../core/frameworks/torch-devices';
 import { callsOf, methodCalls } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { statementsOf } from '../../core/python/needs';
@@ -13,7 +13,7 @@ import type { Program } from '../../core/python/program';
 import { argument, argumentsOf, calleeName, type Node, receiverOf } from '../../core/python/syntax';
 import { type Training, trainingsRunBy } from '../model/training';
 import { scaledRateEdits } from './batch';
-import { checkDecisions, forwardCallsOf, isSummed } from './ddp-checks';
+import { checkDecisions, checkDevices, forwardCallsOf, isSummed } from './ddp-checks';
 import { IN_TURNS, loaderEdits, RANKS, SHARDED } from './ddp-data';
 import { firstUseOf, inStages, python, type Recipe, refuse, type Settings } from './recipe';
 
@@ -51,6 +51,7 @@ export const ddp: Recipe = {
         original.reads.find(read => read.text === taken)
       );
     }
+    checkDevices(original);
     const stages = [
       (program: Program) => [
         ...forwardEdits(program),
@@ -170,11 +171,7 @@ function deviceEdits(program: Program): Edit[] {
     /^cuda(?::\d+)?$/.test(String(literalOf(text))) && !text.parent?.is('comparison_operator');
   const names = program.find('string').filter(isDevice);
   const moves = methodCalls(program, /^cuda$/).filter(call => argumentsOf(call).length === 0);
-  const computed =
-    program.find('string').find(text => /cuda:[{%]/.test(text.text)) ?? setDeviceCalls(program)[0];
-  if (computed) {
-    refuse('the notebook picks one GPU, and every rank needs its own', computed);
-  }
+
   return [
     ...names.flatMap(text => replace(program, text, 'local_device')),
     ...moves.flatMap(call => redirect(program, call, 'local_device'))

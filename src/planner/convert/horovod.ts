@@ -4,7 +4,7 @@ import { isDefined, unique } from '../../core/collections';
 import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { replace, scale, setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
-import { batchDeclarations } from '../../core/frameworks/keras';
+import { batchDeclarations, compileCalls } from '../../core/frameworks/keras';
 import { loopsAlong } from '../../core/frameworks/source';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { flowOf } from '../../core/python/flow';
@@ -81,25 +81,23 @@ function averagingEdits(program: Program): Edit[] {
       wrap(receiverOf(call) ?? call, 'hvd.DistributedGradientTape(', ')')
     );
   }
-  return program.calls
-    .filter(call => calleeName(call) === 'compile')
-    .flatMap(call => {
-      const optimizer = argument(call, 'optimizer', 0);
-      if (!optimizer) {
-        return setArgument(
-          program,
-          call,
-          'optimizer',
-          'hvd_keras.DistributedOptimizer(hvd_keras.keras.optimizers.get("rmsprop"))'
-        );
-      }
-      const isObject = flowOf(program)
-        .originsOf(optimizer)
-        .every(origin => origin.is('call'));
-      return isObject
-        ? wrap(optimizer, 'hvd_keras.DistributedOptimizer(', ')')
-        : wrap(optimizer, 'hvd_keras.DistributedOptimizer(hvd_keras.keras.optimizers.get(', '))');
-    });
+  return compileCalls(program).flatMap(call => {
+    const optimizer = argument(call, 'optimizer', 0);
+    if (!optimizer) {
+      return setArgument(
+        program,
+        call,
+        'optimizer',
+        'hvd_keras.DistributedOptimizer(hvd_keras.keras.optimizers.get("rmsprop"))'
+      );
+    }
+    const isObject = flowOf(program)
+      .originsOf(optimizer)
+      .every(origin => origin.is('call'));
+    return isObject
+      ? wrap(optimizer, 'hvd_keras.DistributedOptimizer(', ')')
+      : wrap(optimizer, 'hvd_keras.DistributedOptimizer(hvd_keras.keras.optimizers.get(', '))');
+  });
 }
 
 function shardingEdits(program: Program, training: Training, tf: string): Edit[] {

@@ -1,6 +1,6 @@
 /** Edits that code needs once several processes run it. */
 
-import { unique } from '../../core/collections';
+import { isDefined, unique } from '../../core/collections';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
@@ -8,6 +8,7 @@ import { callsRunBy } from '../../core/python/context';
 import { callsOf, isCallOf, refersTo } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, argumentsOf, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { makersOf } from '../../core/python/values';
 import { python } from './recipe';
 
 /** Each global generator: what draws from it, and what seeds it. */
@@ -41,6 +42,21 @@ const GENERATORS = [
     seeds: /^torch\.manual_seed$/,
     call: 'manual_seed'
   }
+];
+
+/** What writes to the path that is its first argument, and what to its second. */
+const PATH_FIRST =
+  /^keras\.callbacks\.(?:ModelCheckpoint|CSVLogger|TensorBoard|BackupAndRestore)$|^tensorflow\.summary\.create_file_writer$/;
+const PATH_SECOND =
+  /^tensorflow\.saved_model\.save$|^keras\.(?:models|saving)\.save_(?:model|weights)$/;
+const PATH_KEYWORDS = [
+  'filepath',
+  'filename',
+  'log_dir',
+  'logdir',
+  'backup_dir',
+  'file_prefix',
+  'export_dir'
 ];
 
 /** Seeds what these statements draw at random, so that the kernel and every rank split data alike. */
@@ -93,7 +109,7 @@ export function seededShuffleEdits(program: Program): Edit[] {
 
 /** Saving can need all replicas, so every rank saves, and only the first where the user meant. */
 export function ownFilesEdits(program: Program, isFirstRank: string): Edit[] {
-  const paths = kerasWrites(program).map(({ path }) => path);
+  const paths = program.calls.flatMap(call => pathWrittenBy(program, call) ?? []);
   if (paths.length === 0) {
     return [];
   }
@@ -111,23 +127,22 @@ export function ownFilesEdits(program: Program, isFirstRank: string): Edit[] {
   return [...helper.edits, ...paths.flatMap(path => wrap(path, `${helper.name}(`, ')'))];
 }
 
-/** The calls with which Keras writes files, and the argument that holds the path. */
-function kerasWrites(program: Program): { call: Node; path: Node }[] {
-  return program.calls.flatMap(call => {
-    const writes =
-      (/^save(?:_weights)?$/.test(calleeName(call)) &&
-        receiverOf(call) &&
-        !isCallOf(program, call, /^numpy\./)) ||
-      isCallOf(
-        program,
-        call,
-        /^keras\.callbacks\.(?:ModelCheckpoint|CSVLogger|TensorBoard|BackupAndRestore)$|^tensorflow\.summary\.create_file_writer$/
-      );
-    const path = writes
-      ? ['filepath', 'filename', 'log_dir', 'backup_dir', 'file_prefix']
-          .map(keyword => argument(call, keyword, 0))
-          .find(Boolean)
-      : undefined;
-    return path ? [{ call, path }] : [];
-  });
+/** The path to which a call of Keras or TensorFlow writes. */
+function pathWrittenBy(program: Program, call: Node): Node | undefined {
+  const pathAt = (position: number): Node | undefined =>
+    PATH_KEYWORDS.map(keyword => argument(call, keyword)).find(isDefined) ??
+    argument(call, '', position);
+  if (isCallOf(program, call, PATH_SECOND)) {
+    return pathAt(1);
+  }
+  const receiver = receiverOf(call);
+  // A manager's `save` takes a number.
+  const saves =
+    receiver !== undefined &&
+    /^save(?:_weights)?$/.test(calleeName(call)) &&
+    !isCallOf(program, call, /^numpy\./) &&
+    !makersOf(program, receiver).some(maker =>
+      isCallOf(program, maker, /^tensorflow\.train\.CheckpointManager$/)
+    );
+  return saves || isCallOf(program, call, PATH_FIRST) ? pathAt(0) : undefined;
 }

@@ -2,7 +2,7 @@
 
 import { agreed, reachable, unique } from '../../core/collections';
 import { TF_DATA } from '../../core/frameworks/datasets';
-import { BATCHES, PY_DATASET } from '../../core/frameworks/keras';
+import { BATCHES, compileCalls, PY_DATASET } from '../../core/frameworks/keras';
 import { loopsAlong, makes } from '../../core/frameworks/source';
 import { DATA_LOADER } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
@@ -146,8 +146,7 @@ export function optimizerCalls(program: Program): Node[] {
 
 /** The optimizer that was made, or named in `compile`, last before the training. */
 export function optimizerOf(program: Program, { step, routes }: Training): Optimizer | undefined {
-  const named = program.calls
-    .filter(call => calleeName(call) === 'compile')
+  const named = compileCalls(program)
     .flatMap(call => argument(call, 'optimizer', 0) ?? [])
     .filter(node =>
       flowOf(program)

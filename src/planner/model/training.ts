@@ -2,12 +2,12 @@
 
 import { unique } from '../../core/collections';
 import type { Environment } from '../../core/environment/environment';
-import { variableOf } from '../../core/environment/variables';
 import { horovodCalls } from '../../core/frameworks/horovod';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { kindOf, multiWorkerStrategies, strategiesOf } from '../../core/frameworks/strategies';
 import { backwardCalls } from '../../core/frameworks/torch';
+import { variableSeenBy } from '../../core/frameworks/variables';
 import { routesTo } from '../../core/python/context';
 import { callsOf, methodCalls, usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -76,7 +76,7 @@ export function frameworkOf(
   const usesKeras = callsOf(program, /^keras\./).length > 0;
   const keras = kerasGeneration(program, environment);
   const backend =
-    usesKeras && keras !== 2 ? variableOf(program, environment, 'KERAS_BACKEND') : undefined;
+    usesKeras && keras !== 2 ? variableSeenBy(program, environment, 'KERAS_BACKEND') : undefined;
   if (backend?.value === 'jax' || backend?.value === 'torch') {
     return { name: backend.value, keras, usesKeras, at: backend.at };
   }
