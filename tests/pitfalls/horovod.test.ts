@@ -80,6 +80,14 @@ it('initialises before the first use, through the function that makes it', () =>
   expect(tagsOf({ notebook: `${IMPORTS}\ndef rate():\n    return hvd.size()` })).toEqual([]);
 });
 
+it('asks for an `init` of its own in a function for new processes, and not in an elastic one', () => {
+  const job = (launch: string) => ({
+    notebook: `import horovod\n${IMPORTS}\nhvd.init()\ndef train(state):\n    return hvd.size()\n${launch}`
+  });
+  expect(tagsOf(job('horovod.run(train, np=2)'))).toEqual(['horovod-not-initialized']);
+  expect(tagsOf(job('hvd.elastic.run(train)(state)'))).toEqual([]);
+});
+
 describe('a collective under a test of the rank', () => {
   const cells = (code: string) => `${IMPORTS}\nhvd.init()\n${code}`;
 
@@ -108,6 +116,7 @@ describe('a collective under a test of the rank', () => {
   it.each([
     'if hvd.rank() == 0:\n    hvd.broadcast(a, 0)\nif hvd.rank() != 0:\n    hvd.broadcast(b, 0)',
     'loss = hvd.allreduce(score(x[hvd.rank()::2]))\nif loss < best:\n    hvd.broadcast(w, 0)',
+    'if hvd.rank() > 0:\n    hvd.allreduce(extra)\nhvd.join()',
     'seed = hvd.broadcast_object(hvd.rank())\nif seed == 0:\n    hvd.barrier()',
     'result = fit(verbose=hvd.rank() == 0)\nif result.epochs > 1:\n    hvd.barrier()',
     'result = fit(verbose=hvd.rank() == 0)\nif result:\n    hvd.barrier()'

@@ -18,12 +18,14 @@ import { fitCalls } from './keras';
 import { optimizerSteps } from './steps';
 import { strategiesOf } from './strategies';
 
+/** What pickles a function, and runs it in new processes. `hvd.elastic.run` only wraps one. */
+export const HOROVOD_RUN = /^horovod\.(?:runner\.|spark\.)?run(?:_elastic)?$/;
+const RANK = /^horovod\.(?:\w+\.)*(?:local_)?rank$/;
+
 /** The calls of Horovod's functions with such names, from any of its modules. */
 export function horovodCalls(program: Program, names: string): Node[] {
   return callsOf(program, new RegExp(`^horovod\\.(?:\\w+\\.)*(?:${names})$`));
 }
-
-const RANK = /^horovod\.(?:\w+\.)*(?:local_)?rank$/;
 
 /** Whether a value is computed from the rank of the process. */
 export function dependsOnRank(program: Program, node: Node): boolean {

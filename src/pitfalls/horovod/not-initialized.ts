@@ -1,7 +1,7 @@
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
 import { isCertain } from '../../core/frameworks/certainty';
-import { horovodCalls } from '../../core/frameworks/horovod';
+import { HOROVOD_RUN, horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
 import { callsBefore } from '../../core/frameworks/source';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
@@ -81,7 +81,7 @@ export const notInitialized: Pitfall<Facts> = {
 function earlyUses(program: Program): Node[][] {
   const inits = horovodCalls(program, 'init');
   const shipped = sendsOf(program)
-    .filter(({ call }) => isCallOf(program, call, /^horovod\./))
+    .filter(({ call }) => isCallOf(program, call, HOROVOD_RUN))
     .flatMap(({ definitions }) => definitions);
 
   return horovodCalls(program, NEEDS_INIT)

@@ -67,6 +67,9 @@ export const stalledRanks: Pitfall<Facts> = {
 /** Where each branch of the test has a collective, or another test has its like, the ranks may meet. */
 function lonelyCollectives(program: Program): Node[] {
   const all = horovodCalls(program, COLLECTIVES).filter(call => !argument(call, 'process_set'));
+  // A rank that waits in `hvd.join()` answers the others' collectives.
+  const joins = horovodCalls(program, 'join');
+  const mayBeJoined = (call: Node): boolean => joins.some(join => program.inSameModule(join, call));
   const hasPartner = (call: Node, test: Node): boolean =>
     all.some(other => {
       const own =
@@ -86,6 +89,7 @@ function lonelyCollectives(program: Program): Node[] {
       test !== undefined &&
       !leaves &&
       !hasPartner(call, test) &&
+      !mayBeJoined(call) &&
       !(branches.length > 1 && branches.every(meets))
     );
   });

@@ -1,7 +1,9 @@
 import { unique } from '../../core/collections';
+import { HOROVOD_RUN } from '../../core/frameworks/horovod';
 import { raySends } from '../../core/frameworks/ray';
 import { bindInside } from '../../core/frameworks/ray-captures';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
+import { anyOf } from '../../core/frameworks/source';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
@@ -11,6 +13,8 @@ import { definedName, type Node, receiverOf } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
 import { ANCHORS, ANY_MODULE, modulesFailingOn, symptomOf } from './lazy-module-capture.symptoms';
+
+const PICKLERS = anyOf(HOROVOD_RUN, /^horovod\.ray\.\w*Executor$|^cloudpickle\.dumps?$/);
 
 /** A module that a shipped function takes from the notebook. */
 interface CapturedModule {
@@ -140,13 +144,7 @@ function isPickling(program: Program, call: Node): boolean {
   return (
     isSubmitted ||
     raySends(program).some(send => send.call === call) ||
-    owners.some(each =>
-      isCallOf(
-        program,
-        each,
-        /^horovod\.(?:(?:spark\.)?run|ray\.\w*Executor)$|^cloudpickle\.dumps?$/
-      )
-    )
+    owners.some(each => isCallOf(program, each, PICKLERS))
   );
 }
 
