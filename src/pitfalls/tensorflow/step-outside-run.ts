@@ -3,6 +3,7 @@ import { said } from '../../core/failure/wording';
 import { isOnScopedObject } from '../../core/frameworks/scopes';
 import { stepsOutsideRun } from '../../core/frameworks/steps';
 import { isInScope, isMirrored, scopesAround } from '../../core/frameworks/strategies';
+import { launchesOf } from '../../core/frameworks/torch-launchers';
 import { likeliest, onTrail } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { methodCalls } from '../../core/python/imports';
@@ -39,11 +40,15 @@ export const stepOutsideRun: Pitfall = {
   diagnose(incident) {
     const { program, message } = incident;
     const steps = stepsOutsideRun(program);
+    // A `fit` that starts processes is a launcher's, such as Lightning's.
+    const fits = methodCalls(program, /^(?:fit|train_on_batch)$/).filter(
+      fit => !launchesOf(program).some(({ call }) => call === fit)
+    );
     const isInKeras =
       passesThrough(
         message.frames,
         /keras\/[\w/]{1,60}\.py:(?:\w+\.)?(?:fit|train_on_batch|_?make_train_function)$/
-      ) || onTrail(incident, methodCalls(program, /^(?:fit|train_on_batch)$/)).length > 0;
+      ) || onTrail(incident, fits).length > 0;
     const isInStep =
       passesThrough(
         message.frames,
