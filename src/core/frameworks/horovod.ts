@@ -1,21 +1,31 @@
 /** What the source tells about Horovod. */
 
+import { reachable } from '../collections';
 import { type Provided, provideModule } from '../edits/statements';
 import { conditionsAround, routesTo } from '../python/context';
+import { flowOf } from '../python/flow';
 import { aliasAt, callsOf, isCallOf, methodCalls, usesModule } from '../python/imports';
 import type { Program } from '../python/program';
-import { functionAround, outermostStatement, receiverOf, type Node } from '../python/syntax';
+import {
+  functionAround,
+  type Node,
+  outermostStatement,
+  receiverOf,
+  valuesOf
+} from '../python/syntax';
 import { ingredientsOf, makersOf } from '../python/values';
 import { fitCalls } from './keras';
 import { optimizerSteps } from './steps';
 import { strategiesOf } from './strategies';
 
+/** What pickles a function, and runs it in new processes. `hvd.elastic.run` only wraps one. */
+export const HOROVOD_RUN = /^horovod\.(?:runner\.|spark\.)?run(?:_elastic)?$/;
+const RANK = /^horovod\.(?:\w+\.)*(?:local_)?rank$/;
+
 /** The calls of Horovod's functions with such names, from any of its modules. */
 export function horovodCalls(program: Program, names: string): Node[] {
   return callsOf(program, new RegExp(`^horovod\\.(?:\\w+\\.)*(?:${names})$`));
 }
-
-const RANK = /^horovod\.(?:\w+\.)*(?:local_)?rank$/;
 
 /** Whether a value is computed from the rank of the process. */
 export function dependsOnRank(program: Program, node: Node): boolean {
@@ -25,8 +35,25 @@ export function dependsOnRank(program: Program, node: Node): boolean {
 /** The `if` that lets only some ranks reach a node. */
 export function rankTestAround(program: Program, node: Node): Node | undefined {
   return conditionsAround(node).find(
-    test => test.parent?.is('if_statement') && dependsOnRank(program, test)
+    test => test.parent?.is('if_statement') && isOfRank(program, test)
   )?.parent;
+}
+
+/** Whether operators alone make a value of the rank. What a call makes of it may be the same on all. */
+function isOfRank(program: Program, value: Node): boolean {
+  return reachable([value], node => {
+    if (isCallOf(program, node, /^(?:int|bool)$/)) {
+      return valuesOf(node);
+    }
+    return node.type.endsWith('_operator') ? node.children : flowOf(program).originsOf(node);
+  }).some(node => isCallOf(program, node, RANK));
+}
+
+/** The calls of `shard` that give each rank a part of its own. */
+export function shardsByRank(program: Program): Node[] {
+  return methodCalls(program, /^shard$/).filter(call =>
+    valuesOf(call).some(value => dependsOnRank(program, value))
+  );
 }
 
 /** The calls that train, in a program that has called `hvd.init()`. */

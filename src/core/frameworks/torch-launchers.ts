@@ -1,7 +1,8 @@
 /** Which code runs in processes that a launcher starts, and which in the notebook's own. */
 
+import { remembered } from '../memo';
 import { routesTo } from '../python/context';
-import { flowOf, rayTarget } from '../python/flow';
+import { rayTarget } from '../python/flow';
 import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import {
@@ -13,8 +14,10 @@ import {
   valuesOf
 } from '../python/syntax';
 import { makersOf, stringOf } from '../python/values';
-import { commandsRunning } from './launch-commands';
+import { isCertain } from './certainty';
+import { commandsRunning, startsRanks } from './launch-commands';
 import { definitionsIn, sendsOf } from './shipping';
+import { isForeign } from './source';
 import { ownClassesOf } from './torch';
 import { devicesArgument, runsOf, startMethodOf, trainersOf } from './torch-lightning';
 
@@ -39,13 +42,11 @@ const OTHER_LAUNCHER = /^(?:spawn|launch|elastic_launch|\w*Trainer|run|submit)$/
 const known = new WeakMap<Program, Launch[]>();
 
 export function launchesOf(program: Program): Launch[] {
-  const launches = known.get(program) ?? [
+  return remembered(known, program, () => [
     ...program.calls.flatMap(call => launchBy(program, call) ?? []),
     ...trainersOf(program).flatMap(trainer => launchesByTrainer(program, trainer)),
     ...sendsOf(program).map(send => ({ ...send, kind: 'other' as const }))
-  ];
-  known.set(program, launches);
-  return launches;
+  ]);
 }
 
 /** The launches whose processes run a node. */
@@ -66,7 +67,7 @@ export function runsUnderLauncher(program: Program, node: Node): boolean {
   return (
     program.cellOf(node).module === '%%px' ||
     launchesAround(program, node).length > 0 ||
-    commandsRunning(program, node).some(({ launcher }) => launcher !== 'python')
+    commandsRunning(program, node).some(startsRanks)
   );
 }
 
@@ -92,6 +93,14 @@ export function rankRoutes(program: Program, node: Node): Node[][] {
   );
 }
 
+/** Whether the kernel, or a rank that it starts with a bare launcher, is sure to run a node. */
+export function surelyRunsFromKernel(program: Program, node: Node): boolean {
+  return (
+    program.isInteractive(node) &&
+    [...topLevelRoutes(program, node), ...rankRoutes(program, node)].some(isCertain)
+  );
+}
+
 function launchBy(program: Program, call: Node): Launch | undefined {
   const given = (keyword: string, position?: number): Node[] => {
     const value = argument(call, keyword, position);
@@ -114,8 +123,7 @@ function launchBy(program: Program, call: Node): Launch | undefined {
     const method = methodNamed(program, startMethodChoice(program, call));
     return { call, kind: 'bare', definitions: given('target'), method };
   }
-  const isOther =
-    OTHER_LAUNCHER.test(calleeName(call)) && flowOf(program).targetsOf(call).length === 0;
+  const isOther = OTHER_LAUNCHER.test(calleeName(call)) && isForeign(program, call);
   const definitions = isOther ? valuesOf(call).flatMap(each => definitionsIn(program, each)) : [];
   return definitions.length > 0 ? { call, kind: 'other', definitions } : undefined;
 }

@@ -3,18 +3,20 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { provideModule } from '../../core/edits/statements';
 import { isAtLeast } from '../../core/environment/environment';
 import {
-  dependsOnRank,
   horovodCalls,
   horovodSteps,
-  provideHorovod
+  provideHorovod,
+  shardsByRank
 } from '../../core/frameworks/horovod';
-import { loopOf } from '../../core/frameworks/per-replica';
+import { compileCalls } from '../../core/frameworks/keras';
+import { loopOf } from '../../core/frameworks/source';
+import { gradientCallsOf } from '../../core/frameworks/steps';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
-import { isCallOf, methodCalls } from '../../core/python/imports';
+import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../../core/python/syntax';
-import { areSame, ingredientsOf, stringOf } from '../../core/python/values';
+import { areSame, stringOf } from '../../core/python/values';
 
 interface Facts extends Diagnosis {
   step: Node;
@@ -38,9 +40,7 @@ export const gradientsNotAveraged: Pitfall<Facts> = {
     const named = (name: RegExp): boolean => names.some(each => name.test(each));
     const isOneModel =
       named(/^(?:broadcast_(?:\w*variables|parameters)|BroadcastGlobal\w+|elastic)$/) ||
-      methodCalls(program, /^shard$/).some(call =>
-        valuesOf(call).some(value => dependsOnRank(program, value))
-      );
+      shardsByRank(program).length > 0;
     // Averaging the weights or their gradients by hand is fine; averaging a metric is not enough.
     const isByHand = horovodCalls(program, '\\w*allreduce\\w*').some(call =>
       isOfWeights(program, call)
@@ -111,7 +111,7 @@ function isOfWeights(program: Program, call: Node): boolean {
 
 /** What the model of a `fit` is compiled with, if that is a name or one of Keras's own optimizers. */
 function optimizerOf(program: Program, step: Node): Node | undefined {
-  const compiles = calleeName(step) === 'fit' ? methodCalls(program, /^compile$/) : [];
+  const compiles = calleeName(step) === 'fit' ? compileCalls(program) : [];
   return compiles
     .filter(call => areSame(program, receiverOf(call), receiverOf(step)))
     .flatMap(call => argument(call, 'optimizer', 0) ?? [])
@@ -132,8 +132,7 @@ function optimizerOf(program: Program, step: Node): Node | undefined {
 
 /** The name of the plain tape from which a step has its gradients. */
 function tapeOf(program: Program, step: Node): Node | undefined {
-  return (calleeName(step) === 'apply_gradients' ? ingredientsOf(program, step) : [])
-    .filter(part => part.is('call') && calleeName(part) === 'gradient')
+  return (calleeName(step) === 'apply_gradients' ? gradientCallsOf(program, step) : [])
     .flatMap(call => receiverOf(call) ?? [])
     .find(tape =>
       flowOf(program)

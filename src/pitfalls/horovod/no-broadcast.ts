@@ -2,7 +2,7 @@ import { type Edit, wrap } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { insertAfter } from '../../core/edits/statements';
 import { horovodCalls, horovodSteps, provideHorovod } from '../../core/frameworks/horovod';
-import { isBuilt, modelsOf, partsOf } from '../../core/frameworks/scopes';
+import { isBuilt, modelsSteppedBy, partsOf } from '../../core/frameworks/scopes';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf, usesModule } from '../../core/python/imports';
@@ -26,12 +26,12 @@ export const noBroadcast: Pitfall<Facts> = {
     "Horovod averages gradients, never weights. Each rank draws its own first weights, so unless one rank sends its own to the others, they train different models with each other's gradients.",
 
   check({ program }) {
-    const mentions = /broadcast|elastic|horovod\.spark/i;
+    const sharing = /broadcast|elastic|horovod\.spark/i;
     const isSame =
       program.calls.some(
         call =>
-          mentions.test(call.child('function')?.text ?? '') || SAME_START.test(calleeName(call))
-      ) || usesModule(program, mentions);
+          sharing.test(call.child('function')?.text ?? '') || SAME_START.test(calleeName(call))
+      ) || usesModule(program, sharing);
     const [wrapper] = horovodCalls(program, 'Distributed(?:Optimizer|GradientTape)');
     const [step] =
       isSame || !wrapper
@@ -85,12 +85,21 @@ function addCallback(program: Program, fit: Node): Edit[] {
   if (!given || given.is('none')) {
     return [...hvd.edits, ...setArgument(program, fit, 'callbacks', `[${callback}]`)];
   }
-  return [...hvd.edits, ...wrap(given, `[${callback}, *`, ']')];
+  const isList = flowOf(program)
+    .originsOf(given)
+    .every(origin => origin.is('list'));
+  // A star binds tighter than `if`, and cannot unpack `None`.
+  const [opening, closing] = given.is('conditional_expression')
+    ? ['((', ') or [])']
+    : isList
+      ? ['', '']
+      : ['(', ' or [])'];
+  return [...hvd.edits, ...wrap(given, `[${callback}, *${opening}`, `${closing}]`)];
 }
 
 /** Only a model that has its weights when it is made can be broadcast there. */
 function addBroadcast(program: Program, step: Node): Edit[] {
-  const [model, ...others] = partsOf(program, modelsOf(program, step)).filter(part =>
+  const [model, ...others] = partsOf(program, modelsSteppedBy(program, step)).filter(part =>
     isBuilt(program, part)
   );
   const name = model?.place.parent?.child('left');

@@ -1,12 +1,13 @@
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { horovodCalls } from '../../core/frameworks/horovod';
+import { isCertain } from '../../core/frameworks/certainty';
+import { HOROVOD_RUN, horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
+import { callsBefore } from '../../core/frameworks/source';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { callsRunBy, conditionsAround, isGuarded, routesTo } from '../../core/python/context';
+import { routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { apisOf, isCallOf } from '../../core/python/imports';
-import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node, outermostStatement } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -39,13 +40,7 @@ export const notInitialized: Pitfall<Facts> = {
   // A module of a package may rely on its importer, and a library may initialise Horovod.
   check: ({ program }) =>
     earlyUses(program)
-      .filter(route =>
-        route.every(
-          place =>
-            !isGuarded(place) &&
-            conditionsAround(place).every(({ text }) => text.startsWith('__name__'))
-        )
-      )
+      .filter(isCertain)
       .filter(
         ([first]) =>
           first &&
@@ -86,12 +81,9 @@ export const notInitialized: Pitfall<Facts> = {
 function earlyUses(program: Program): Node[][] {
   const inits = horovodCalls(program, 'init');
   const shipped = sendsOf(program)
-    .filter(({ call }) => isCallOf(program, call, /^horovod\./))
+    .filter(({ call }) => isCallOf(program, call, HOROVOD_RUN))
     .flatMap(({ definitions }) => definitions);
-  const isReady = (place: Node): boolean =>
-    statementsBefore(program, place).some(each =>
-      callsRunBy(program, each).some(call => inits.includes(call))
-    );
+
   return horovodCalls(program, NEEDS_INIT)
     .flatMap(use => routesTo(program, use))
     .filter(([first]) => {
@@ -102,7 +94,7 @@ function earlyUses(program: Program): Node[][] {
         inits.some(init => functionAround(init) === each);
       return !owner || shipped.includes(owner) || isEntry(owner);
     })
-    .filter(route => !route.some(isReady));
+    .filter(route => !callsBefore(program, route).some(call => inits.includes(call)));
 }
 
 function factsOf(route: Node[]): Facts {

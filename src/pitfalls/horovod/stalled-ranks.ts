@@ -2,10 +2,11 @@ import { unique } from '../../core/collections';
 import { hoist } from '../../core/edits/moves';
 import { said } from '../../core/failure/wording';
 import { horovodCalls, rankTestAround } from '../../core/frameworks/horovod';
+import { isEdited } from '../../core/frameworks/last-run';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsRunBy } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
-import { argument, type Node } from '../../core/python/syntax';
+import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
 
 // `common/stall_inspector.cc`, earlier `operations.cc`; the second where a time for shutting down is set.
@@ -34,9 +35,7 @@ export const stalledRanks: Pitfall<Facts> = {
   diagnose(incident) {
     const { program } = incident;
     const calls = lonelyCollectives(program);
-    const isMended =
-      calls.length === 0 &&
-      program.cells.some(cell => (cell.ranSource ?? cell.source) !== cell.source);
+    const isMended = calls.length === 0 && program.cells.some(isEdited);
     return said(incident, MESSAGE) && { ...factsOf(calls), isMended };
   },
 
@@ -65,16 +64,34 @@ export const stalledRanks: Pitfall<Facts> = {
   ]
 };
 
-/** Where each branch of the test has a collective, the ranks may well meet. */
+/** Where each branch of the test has a collective, or another test has its like, the ranks may meet. */
 function lonelyCollectives(program: Program): Node[] {
   const all = horovodCalls(program, COLLECTIVES).filter(call => !argument(call, 'process_set'));
+  // A rank that waits in `hvd.join()` answers the others' collectives.
+  const joins = horovodCalls(program, 'join');
+  const mayBeJoined = (call: Node): boolean => joins.some(join => program.inSameModule(join, call));
+  const hasPartner = (call: Node, test: Node): boolean =>
+    all.some(other => {
+      const own =
+        calleeName(other) === calleeName(call) ? rankTestAround(program, other) : undefined;
+      return (
+        own?.parent === test.parent &&
+        own?.child('condition')?.text !== test.child('condition')?.text
+      );
+    });
   return all.filter(call => {
     const test = rankTestAround(program, call);
     const branches = test?.children.filter(each => each.field !== 'condition') ?? [];
     const meets = (branch: Node): boolean =>
       callsRunBy(program, branch).some(each => all.includes(each));
     const leaves = test?.find('return_statement', 'continue_statement').length;
-    return test !== undefined && !leaves && !(branches.length > 1 && branches.every(meets));
+    return (
+      test !== undefined &&
+      !leaves &&
+      !hasPartner(call, test) &&
+      !mayBeJoined(call) &&
+      !(branches.length > 1 && branches.every(meets))
+    );
   });
 }
 

@@ -1,13 +1,14 @@
+import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
-import { kerasGeneration } from '../../core/frameworks/keras';
+import { kerasGeneration, PY_DATASET } from '../../core/frameworks/keras';
+import { mirroredFits } from '../../core/frameworks/scopes';
+import { returnedBy } from '../../core/frameworks/source';
+import { isTfDistribute } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';
 import { refersTo } from '../../core/python/imports';
 import { definedName, methodsOf } from '../../core/python/syntax';
-import { reachable } from '../../core/collections';
 import { quoted } from '../../core/text';
-import { fitCallsUnder } from '../../core/frameworks/scopes';
-import { strategiesOf, replicasOf } from '../../core/frameworks/strategies';
 
 export const pydatasetViews: Pitfall = {
   id: 'keras-pydataset-views',
@@ -25,14 +26,10 @@ export const pydatasetViews: Pitfall = {
   remedies: [],
 
   check({ program, environment }) {
-    const makers = strategiesOf(program, 'MirroredStrategy');
     const isAffected =
       kerasGeneration(program, environment) === 3 &&
       isAtLeast(environment, 'keras', '3.16') === false;
-    const isFitted =
-      isAffected &&
-      (replicasOf(program, makers, environment) ?? 0) > 1 &&
-      fitCallsUnder(program, makers).length > 0;
+    const isFitted = isAffected && mirroredFits(program, environment).length > 0;
     const sight = isFitted
       ? this.foresee?.({ program, environment, strategy: 'mirrored' })
       : undefined;
@@ -50,23 +47,21 @@ export const pydatasetViews: Pitfall = {
 
   foresee({ program, environment, strategy }) {
     if (
-      (strategy !== 'mirrored' && strategy !== 'multiworker') ||
+      !isTfDistribute(strategy) ||
       kerasGeneration(program, environment) === 2 ||
       (isAtLeast(environment, 'keras', '3.16') && isAtLeast(environment, 'tensorflow', '2.22'))
     ) {
       return undefined;
     }
     const flow = flowOf(program);
-    const returned = program.parsedCells
-      .flatMap(cell => cell.root.find('class_definition'))
+    const returned = program
+      .find('class_definition')
       .filter(each =>
-        each
-          .child('superclasses')
-          ?.children.some(base => refersTo(program, base, /^keras\.utils\.(?:PyDataset|Sequence)$/))
+        each.child('superclasses')?.children.some(base => refersTo(program, base, PY_DATASET))
       )
       .flatMap(methodsOf)
       .filter(method => definedName(method) === '__getitem__')
-      .flatMap(method => method.find('return_statement').flatMap(statement => statement.children));
+      .flatMap(returnedBy);
     const parts = reachable(returned, node =>
       node.is('expression_list', 'tuple', 'dictionary', 'pair')
         ? node.children

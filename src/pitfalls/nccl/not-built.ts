@@ -2,13 +2,12 @@ import { isDefined } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
 import { groupInits, groupSettings, provideDistributed } from '../../core/frameworks/torch';
-import { kernelRoutes, rankRoutes } from '../../core/frameworks/torch-launchers';
+import { surelyRunsFromKernel } from '../../core/frameworks/torch-launchers';
 import { likeliest } from '../../core/incident';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';
 import { argument, type Node } from '../../core/python/syntax';
 import { stringOf } from '../../core/python/values';
-import { isCertain } from '../torch/evidence';
 
 // `_new_process_group_helper` in `distributed_c10d.py`.
 const MESSAGE = /Distributed package doesn't have NCCL built in/;
@@ -47,12 +46,7 @@ export const ncclNotBuilt: Pitfall<Facts> = {
     backendsOf(program)
       .filter(() => platform === 'windows' || platform === 'macos')
       // A script may be meant for another machine.
-      .filter(backend => isNccl(program, backend) && program.isInteractive(backend))
-      .filter(backend =>
-        [...kernelRoutes(program, backend), ...rankRoutes(program, backend)].some(route =>
-          isCertain(program, route)
-        )
-      )
+      .filter(backend => isNccl(program, backend) && surelyRunsFromKernel(program, backend))
       .map(backend => factsOf([backend])),
 
   remedies: [

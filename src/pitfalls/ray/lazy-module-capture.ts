@@ -1,9 +1,10 @@
 import { unique } from '../../core/collections';
-import { UnsafeEdit } from '../../core/edits/edit';
-import { insertAtTop } from '../../core/edits/statements';
+import { HOROVOD_RUN } from '../../core/frameworks/horovod';
 import { raySends } from '../../core/frameworks/ray';
+import { bindInside } from '../../core/frameworks/ray-captures';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
-import type { Diagnosis, Pitfall } from '../../core/pitfall';
+import { anyOf } from '../../core/frameworks/source';
+import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { importedNames, isCallOf } from '../../core/python/imports';
@@ -12,6 +13,8 @@ import { definedName, type Node, receiverOf } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 import { listOf, quoted } from '../../core/text';
 import { ANCHORS, ANY_MODULE, modulesFailingOn, symptomOf } from './lazy-module-capture.symptoms';
+
+const PICKLERS = anyOf(HOROVOD_RUN, /^horovod\.ray\.\w*Executor$|^cloudpickle\.dumps?$/);
 
 /** A module that a shipped function takes from the notebook. */
 interface CapturedModule {
@@ -40,10 +43,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     'Importing only `tensorflow` inside the function, while it still uses `keras` or `K` from outside.',
     'Running the import cell again. On TensorFlow 2.15 that can hide the error until the next restart.'
   ],
-  links: [
-    { title: 'ray#22195', url: 'https://github.com/ray-project/ray/issues/22195' },
-    { title: 'horovod#2258', url: 'https://github.com/horovod/horovod/issues/2258' }
-  ],
+  links: [report('ray-project/ray', 22195), report('horovod/horovod', 2258)],
   anchors: ANCHORS,
 
   diagnose(incident) {
@@ -53,9 +53,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     }
     const { program } = incident;
     const functions = functionsPickledWith(program, shippedIn(incident));
-    const captured = functions
-      .flatMap(definition => modulesCapturedBy(program, definition))
-      .filter(({ module }) => symptom.modules.test(module));
+    const captured = modulesCapturedBy(program, functions, symptom.modules);
     const [first] = captured;
     const isMended =
       !first &&
@@ -86,9 +84,7 @@ export const lazyModuleCapture: Pitfall<Facts> = {
     return sendsOf(program)
       .filter(({ call }) => isPickling(program, call) && isReached(program, call))
       .map(({ definitions }) =>
-        functionsPickledWith(program, definitions)
-          .flatMap(definition => modulesCapturedBy(program, definition))
-          .filter(({ module }) => modules.test(module))
+        modulesCapturedBy(program, functionsPickledWith(program, definitions), modules)
       )
       .filter(captured => captured.length > 0)
       .map(captured => factsOf(captured, consequence));
@@ -102,18 +98,11 @@ export const lazyModuleCapture: Pitfall<Facts> = {
       plan({ captured, spoilsWorker }) {
         const edits = unique(captured.map(({ definition }) => definition)).map(definition => {
           const own = captured.filter(each => each.definition === definition);
-          if (
-            definition
-              .find('global_statement', 'nonlocal_statement')
-              .some(line =>
-                own.some(({ read }) => line.children.some(name => name.text === read.text))
-              )
-          ) {
-            throw new UnsafeEdit('the import would rebind the outer name');
-          }
+
           own.sort((a, b) => a.module.localeCompare(b.module));
-          return insertAtTop(
+          return bindInside(
             definition,
+            own.map(({ read }) => read.text),
             unique(own.map(({ read, module }) => importOf(read.text, module)))
           );
         });
@@ -155,24 +144,23 @@ function isPickling(program: Program, call: Node): boolean {
   return (
     isSubmitted ||
     raySends(program).some(send => send.call === call) ||
-    owners.some(each =>
-      isCallOf(
-        program,
-        each,
-        /^horovod\.(?:(?:spark\.)?run|ray\.\w*Executor)$|^cloudpickle\.dumps?$/
-      )
-    )
+    owners.some(each => isCallOf(program, each, PICKLERS))
   );
 }
 
-function modulesCapturedBy(program: Program, definition: Node): CapturedModule[] {
-  return capturesOf(program, definition).flatMap(({ read, bindings }) => {
-    const [module] = bindings.length > 0 ? importedNames(program, read) : [];
-    // Classes, and functions that are called, are pickled by name and do no harm.
-    const isModule =
-      module !== undefined && /(?:^|\.)[a-z]\w*$/.test(module) && read.field !== 'function';
-    return isModule ? [{ definition, read, module }] : [];
-  });
+function modulesCapturedBy(
+  program: Program,
+  functions: readonly Node[],
+  modules: RegExp
+): CapturedModule[] {
+  return functions.flatMap(definition =>
+    capturesOf(program, definition).flatMap(({ read, bindings }) => {
+      const [module = ''] = bindings.length > 0 ? importedNames(program, read) : [];
+      // Classes, and functions that are called, are pickled by name and do no harm.
+      const isModule = /(?:^|\.)[a-z]\w*$/.test(module) && read.field !== 'function';
+      return isModule && modules.test(module) ? [{ definition, read, module }] : [];
+    })
+  );
 }
 
 function importOf(name: string, module: string): string {

@@ -3,7 +3,9 @@ import { isAtLeast, versionOf } from '../../core/environment/environment';
 import { type Message, passesThrough } from '../../core/failure/failure';
 import { isRelay } from '../../core/failure/grammar';
 import { said, saidAnywhere } from '../../core/failure/wording';
+import { messagesOf } from '../../core/frameworks/last-run';
 import { isOnRayWorker, raySends } from '../../core/frameworks/ray';
+import { mentions } from '../../core/frameworks/source';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import type { Program } from '../../core/python/program';
@@ -18,9 +20,10 @@ import {
 
 // `_private/function_manager.py`; the last two are from before Ray 1.7. They wrap any failure to unpickle.
 const NOT_IMPORTED =
-  /The (?:remote function|actor with name \S+) failed to (?:import on the worker|be imported)|This function was not imported properly/;
+  /The (?:remote function|actor with name \S{1,200}) failed to (?:import on the worker|be imported)|This function was not imported properly/;
 const NO_MODULE = /No module named '?([\w.]*\w)/;
-const UNPICKLING = /ray\/.*:(?:_?deserialize_\w+|fetch_and_register_\w+|_load_actor_class\w*)$/;
+const UNPICKLING =
+  /ray\/.{0,200}:(?:_?deserialize_\w+|fetch_and_register_\w+|_load_actor_class\w*)$/;
 
 interface Facts extends Diagnosis {
   /** The call that puts the module's folder on the notebook's `sys.path`. */
@@ -71,10 +74,9 @@ export const moduleMissingOnWorker: Pitfall<Facts> = {
     const shipped = raySends(program).filter(
       ({ call }) => program.isInteractive(call) && isReached(program, call)
     );
-    const isArranged = program.parsedCells.some(({ root }) =>
-      /runtime_env|PYTHONPATH|code_search_path|register_pickle_by_value|chdir|%cd|pip install -e/.test(
-        root.text
-      )
+    const isArranged = mentions(
+      program,
+      /runtime_env|PYTHONPATH|code_search_path|register_pickle_by_value|chdir|%cd|pip install -e/
     );
     const functions = isArranged
       ? []
@@ -135,10 +137,11 @@ function isRaisedByWorker(incident: Incident): boolean {
 
 /** Whether the error inside Ray's is there, and is not about a module. */
 function hasOtherCause(incident: Incident): boolean {
-  const messages = incident.failure.flatMap(report => report.messages);
   const isOther = (message: Message): boolean =>
     message.exception !== undefined && !isRelay(message) && !said({ message }, NOT_IMPORTED);
-  return messages.some(isOther) || /\n\s*[\w.]*Error: /.test(incident.message.text);
+  return (
+    messagesOf(incident).some(isOther) || /\n[^\S\n]*[\w.]*Error: /.test(incident.message.text)
+  );
 }
 
 function factsOf(program: Program, root?: string): Facts {

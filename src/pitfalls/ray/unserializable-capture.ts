@@ -2,7 +2,9 @@ import { agreed, unique } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { isCaught, isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
+import { mayBeCaught } from '../../core/frameworks/certainty';
+import { framesBelowUser, isInFailedCell } from '../../core/frameworks/last-run';
+import { isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
 import {
   accountOf,
   bindInside,
@@ -12,7 +14,7 @@ import {
 import { failedSends, type Send, sendsOf } from '../../core/frameworks/shipping';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { isReached, routesTo } from '../../core/python/context';
+import { isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
@@ -20,7 +22,7 @@ import { type Node, valuesOf } from '../../core/python/syntax';
 import { makersOf } from '../../core/python/values';
 import { escapeRegExp, quoted } from '../../core/text';
 import { makesOwnCopy, recipeOf } from './unserializable-capture.fixes';
-import { DATASET, kindOf } from './unserializable-capture.objects';
+import { DATASET, unpicklableKindOf } from './unserializable-capture.objects';
 
 // Ray's own words: `_raylet.pyx`, `function_manager.py`, `remote_function.py` and
 // `util/check_serialize.py`. From source and runs.
@@ -28,9 +30,9 @@ const RAY_SAYS =
   /Could not serialize the (?:function|argument|actor class|put value) |!!! FAIL serialization:/;
 // Python's, cloudpickle's and multiprocessing's, and TensorFlow's for a dataset.
 const PICKLER_SAYS =
-  /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S+' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
+  /[Cc]an(?:'t|not) pickle |cannot (?:be pickled|serialize '\S{1,200}' object)|only be shared between processes through inheritance|Cannot convert a Tensor of dtype (?:variant|resource) to a NumPy array/;
 /** That is ray-lazy-module-capture. */
-const LAZY_MODULE = /pickle '?\w*LazyLoader/;
+const LAZY_MODULE = /pickle '?\w{0,50}LazyLoader/;
 const OTHER_PICKLERS =
   /^(?:_?pickle|cloudpickle|copy|dill|joblib|multiprocessing|concurrent|pyspark|dask)\.|^torch\.(?:save$|multiprocessing|utils\.data)/;
 
@@ -86,7 +88,7 @@ export const unserializableCapture: Pitfall<Facts> = {
 
   check({ program, environment }) {
     const sends = raySends(program).filter(
-      ({ call }) => isReached(program, call) && !routesTo(program, call).flat().some(isCaught)
+      ({ call }) => isReached(program, call) && !mayBeCaught(program, call)
     );
     if (
       sends.length === 0 ||
@@ -97,7 +99,7 @@ export const unserializableCapture: Pitfall<Facts> = {
     // In graph mode a dataset fails in other ways, or not at all.
     const isEager = isAtLeast(environment, 'tensorflow', '2.0') !== false;
     const fails = (value: Node): boolean => {
-      const kind = kindOf(program, value);
+      const kind = unpicklableKindOf(program, value);
       return kind !== undefined && (isEager || kind !== DATASET);
     };
     const captured = valuesCapturedBy(
@@ -119,13 +121,13 @@ export const unserializableCapture: Pitfall<Facts> = {
       title: 'Make it inside the function',
       givesUpNothing: false,
       plan({ captured }, { program }) {
-        const kinds = captured.map(({ read }) => kindOf(program, read));
+        const kinds = captured.map(({ read }) => unpicklableKindOf(program, read));
         if (kinds.some(kind => kind?.ownCopy === 'wrong')) {
           return undefined;
         }
         const edits = captured.map(each => {
           const lines = recipeOf(program, each).flatMap(({ text }) => text.split(/\r?\n/));
-          return bindInside(each, lines);
+          return bindInside(each.definition, [each.read.text], lines);
         });
         const isSame = kinds.every(kind => kind?.ownCopy === 'same');
         return {
@@ -155,13 +157,13 @@ function factsOf(cause: string, at?: Node, captured: CapturedValue[] = []): Fact
 
 function captureFacts(program: Program, captured: [CapturedValue, ...CapturedValue[]]): Facts {
   const [first] = captured;
-  const noun = kindOf(program, first.read)?.noun;
+  const noun = unpicklableKindOf(program, first.read)?.noun;
   const cause = `${accountOf(program, first)}. ${noun ? `That is ${noun}, and` : 'That'} cannot be pickled.`;
   return factsOf(cause, first.read, captured);
 }
 
 function argumentFacts(program: Program, value: Node): Facts {
-  const noun = kindOf(program, value)?.noun;
+  const noun = unpicklableKindOf(program, value)?.noun;
   return factsOf(
     `${quoted(value.text)} is passed to Ray. That is ${noun}, and cannot be pickled.`,
     value
@@ -171,8 +173,7 @@ function argumentFacts(program: Program, value: Node): Facts {
 /** Whether Ray or Horovod was pickling, and not the user's own code or another library. */
 function isUnderSender(incident: Incident): boolean {
   const { frames } = incident.message;
-  const own = frames.filter(isUserFrame).at(-1);
-  const below = frames.slice(own ? frames.lastIndexOf(own) + 1 : 0);
+  const below = framesBelowUser(incident.message);
   const isDataset = said(incident, /Tensor of dtype/) !== undefined;
   return (
     passesThrough(frames, /\bray\/cloudpickle\//) ||
@@ -183,8 +184,8 @@ function isUnderSender(incident: Incident): boolean {
 
 /** Where no library's frame tells who was pickling: whether the failed cell leaves that to Ray. */
 function isLeftToRay(incident: Incident, sends: readonly Send[], hasCulprit: boolean): boolean {
-  const { program, message, failedCell } = incident;
-  const isInCell = ({ cell }: Node): boolean => cell.id === failedCell?.id;
+  const { program, message } = incident;
+  const isInCell = (call: Node): boolean => isInFailedCell(incident, call);
   const handed = [...sends.map(({ call }) => call), ...rayCalls(program, 'put')].filter(isInCell);
   return (
     message.exception !== undefined &&
@@ -215,7 +216,7 @@ function blameCapture(incident: Incident, definitions: Node[]): Facts | undefine
       incident,
       new RegExp(`FailTuple\\(${escapeRegExp(read.text)} \\[(?:obj|path)=`)
     ) !== undefined;
-  const known = all.filter(({ read }) => kindOf(program, read));
+  const known = all.filter(({ read }) => unpicklableKindOf(program, read));
   const fitting = known.filter(({ read }) => fits(incident, read));
   const [first, ...others] = unique([...all.filter(isNamed), ...fitting]);
   // The pickler stops at the first, and would stop at each of the others next.
@@ -233,6 +234,6 @@ function blameArgument(incident: Incident, sends: readonly Send[]): Facts | unde
 }
 
 function fits(incident: Incident, value: Node): boolean {
-  const error = kindOf(incident.program, value)?.error;
+  const error = unpicklableKindOf(incident.program, value)?.error;
   return error !== undefined && incident.chain.some(message => said({ message }, error));
 }

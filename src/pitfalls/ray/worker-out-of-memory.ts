@@ -1,5 +1,5 @@
 import { said } from '../../core/failure/wording';
-import { raySends } from '../../core/frameworks/ray';
+import { sentToRay } from '../../core/frameworks/ray';
 import { type Pitfall, report } from '../../core/pitfall';
 import { definedName } from '../../core/python/syntax';
 import { quoted } from '../../core/text';
@@ -7,7 +7,7 @@ import { quoted } from '../../core/text';
 // The raylet's memory monitor, as an exception and as a log line: from a run and from reports.
 // Before Ray 2.2, `memory_monitor.py`.
 const MESSAGE =
-  /killed due to the node running low on memory|[1-9]\d{0,9} Workers \(tasks \/ actors\) killed due to memory pressure|More than \d+% of the memory on node \S+ is used/;
+  /killed due to the node running low on memory|[1-9]\d{0,9} Workers \(tasks \/ actors\) killed due to memory pressure|More than \d+% of the memory on node \S{1,200} is used/;
 const USAGE = /(\d{1,9}\.\d{1,9}) ?(?:GB)?(?: used)? \/ (\d{1,9}\.\d{1,9}) ?GB/;
 const TASK = /\bname=(?:__main__\.)?(\w+)/;
 
@@ -33,9 +33,7 @@ export const workerOutOfMemory: Pitfall = {
     }
     const [, used, total] = said(incident, USAGE) ?? [];
     const name = said(incident, TASK)?.[1];
-    const definition = raySends(incident.program)
-      .flatMap(({ definitions }) => definitions)
-      .find(each => definedName(each) === name);
+    const definition = sentToRay(incident.program).find(each => definedName(each) === name);
     const usage = used ? `${used} of its ${total} GB` : 'more of its memory than Ray allows';
     return {
       cause: `A machine was using ${usage}, and Ray stopped ${name ? quoted(name) : 'a worker'}.`,

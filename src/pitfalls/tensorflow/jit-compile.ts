@@ -1,13 +1,13 @@
 import { setArgument } from '../../core/edits/expressions';
 import { said } from '../../core/failure/wording';
+import { compileCalls } from '../../core/frameworks/keras';
 import { strategiesOf } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
-import { methodCalls } from '../../core/python/imports';
 import { argument, type Node } from '../../core/python/syntax';
 import { constantOf } from '../../core/python/values';
 
 // `jit/xla_launch_util.cc`, seen on TensorFlow 2.15 and 2.22. Any two devices can cause it.
-const MESSAGE = /Trying to access resource .{0,400}located in device \S+ from device/;
+const MESSAGE = /Trying to access resource .{0,400}located in device \S{1,100} from device/;
 
 interface Facts extends Diagnosis {
   compiles: Node[];
@@ -24,7 +24,7 @@ export const jitCompile: Pitfall<Facts> = {
 
   diagnose(incident) {
     const { program } = incident;
-    const all = methodCalls(program, /^compile$/).filter(call => argument(call, 'jit_compile'));
+    const all = compileCalls(program).filter(call => argument(call, 'jit_compile'));
     const compiles = all.filter(
       call => constantOf(program, argument(call, 'jit_compile')) !== false
     );

@@ -2,6 +2,7 @@ import { reachable } from '../../core/collections';
 import { provideModule } from '../../core/edits/statements';
 import { dividedLoss, isMean, isShared, termsOf } from '../../core/frameworks/losses';
 import {
+  gradientCallsOf,
   isInScopedModel,
   optimizerSteps,
   replicaCalls,
@@ -13,8 +14,8 @@ import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
 import {
   argument,
-  calleeName,
   functionAround,
+  isDottedName,
   type Node,
   outermostStatement
 } from '../../core/python/syntax';
@@ -47,10 +48,7 @@ export const lossNotScaled: Pitfall<Facts> = {
     return optimizerSteps(program)
       .filter(step => onReplicas.includes(step))
       .flatMap(step => {
-        const parts = ingredientsOf(program, step);
-        const [gradient, ...others] = parts.filter(
-          part => part.is('call') && calleeName(part) === 'gradient'
-        );
+        const [gradient, ...others] = gradientCallsOf(program, step);
         const loss = gradient && argument(gradient, 'target', 0);
         const terms = loss ? termsOf(program, loss) : [];
         const mean = terms.find(isMean);
@@ -109,8 +107,10 @@ function mayBeScaled(program: Program, step: Node, loss: Node): boolean {
   });
   const scales = (node: Node): boolean => {
     const operator = node.child('operator')?.text ?? '';
-    const hasReplicas = ingredientsOf(program, node).some(({ text }) =>
-      /^[\w.]*(?:replica|gpu|worker|device|batch)\w*$/i.test(text)
+    const hasReplicas = ingredientsOf(program, node).some(
+      part =>
+        isDottedName(part) &&
+        /replica|gpu|worker|device|batch/i.test((part.child('attribute') ?? part).text)
     );
     return operator.startsWith('/') || (operator.startsWith('*') && hasReplicas);
   };

@@ -3,10 +3,10 @@
 import { overlaps } from '../../core/cell';
 import { agreed } from '../../core/collections';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
-import { failedModelCall } from '../../core/frameworks/keras';
+import { failedModelCall, FUNCTIONAL, SEQUENTIAL } from '../../core/frameworks/keras';
+import { anyOf, isForeign } from '../../core/frameworks/source';
 import { scopesAround, sharesScope } from '../../core/frameworks/strategies';
 import type { Incident } from '../../core/pitfall';
-import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import {
@@ -40,7 +40,7 @@ function isRecurrent(program: Program, call: Node): boolean {
     isCallOf(program, call, RECURRENT) ||
     (argument(call, 'stateful') !== undefined &&
       /LSTM|GRU|RNN|layer/i.test(calleeName(call)) &&
-      flowOf(program).targetsOf(call).length === 0)
+      isForeign(program, call))
   );
 }
 
@@ -66,7 +66,7 @@ function regionOfFittedModel(incident: Incident, layers: readonly Node[]): Node 
   const model = call && receiverOf(call);
   const parts = model ? ingredientsOf(incident.program, model) : [];
   const made = parts.filter(part =>
-    isCallOf(incident.program, part, /^keras\.(?:models\.)?(?:Sequential|Model)$/)
+    isCallOf(incident.program, part, anyOf(SEQUENTIAL, FUNCTIONAL))
   );
   const layer =
     layers.find(each => parts.includes(each)) ??

@@ -6,10 +6,12 @@ import {
   kerasGeneration,
   statefulLayers
 } from '../../core/frameworks/keras';
-import { numberOf } from '../../core/python/values';
-import { isInScope, kindOf } from '../../core/frameworks/strategies';
-import { beforeRunning, type Incident, type Pitfall } from '../../core/pitfall';
+import { messagesOf } from '../../core/frameworks/last-run';
+import { attributeStores } from '../../core/frameworks/source';
+import { isInScope, isTfDistribute, kindOf } from '../../core/frameworks/strategies';
+import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';
+import { numberOf } from '../../core/python/values';
 import { quoted } from '../../core/text';
 import { type Facts, oneDevice, perReplicaBatch, stateless } from './stateful-rnn.fixes';
 import { readStatefulModel, type StatefulModel } from './stateful-rnn.model';
@@ -19,11 +21,15 @@ import { readStatefulModel, type StatefulModel } from './stateful-rnn.model';
 const REFUSED =
   /(?:^|: )(?:RNNs with stateful=True|Stateful RNNs \(created with `stateful=True`\)\s+are)\s+not\s+yet\s+supported\s+with\s+tf\.distribute\.Strategy/m;
 // Keras 3.12 on, `layers/rnn/rnn.py`.
-const WRONG_BATCH =
-  /If an RNN is stateful[^]*Expected batch size: (?<state>\d+)\s+- Received batch size: (?<input>\d+)/;
+const WRONG_BATCH = {
+  opening: /If an RNN is stateful/,
+  sizes: /Expected batch size: (?<state>\d+)\s+- Received batch size: (?<input>\d+)/
+};
 // Earlier Keras 3 leaves it to an op in the cell. Seen on 3.5 and 3.8.
-const WRONG_SHAPES =
-  /calling \w*(?:LSTM|GRU|RNN)\w*\.call\(\)[^]*?Dimensions must be equal, but are (?<input>\d+) and (?<state>\d+)/;
+const WRONG_SHAPES = {
+  opening: /calling \w{0,50}(?:LSTM|GRU|RNN)\w{0,50}\.call\(\)/,
+  sizes: /Dimensions must be equal, but are (?<input>\d+) and (?<state>\d+)/
+};
 // What TensorFlow logs when a strategy starts.
 const STRATEGY_STARTED = [
   'Using MirroredStrategy with devices',
@@ -48,10 +54,7 @@ export const statefulRnn: Pitfall<Facts> = {
     'On Keras 2, `OneDeviceStrategy` or a `MirroredStrategy` with one device: any strategy is refused.',
     'Horovod, for one long series. It helps only with several independent series, whole ones on each rank.'
   ],
-  links: [
-    { title: 'analytics-zoo#520', url: 'https://github.com/intel/analytics-zoo/issues/520' },
-    { title: 'tensorflow#39098', url: 'https://github.com/tensorflow/tensorflow/issues/39098' }
-  ],
+  links: [report('intel/analytics-zoo', 520), report('tensorflow/tensorflow', 39098)],
   anchors: [
     'stateful=True',
     'If an RNN is stateful',
@@ -84,7 +87,7 @@ export const statefulRnn: Pitfall<Facts> = {
 
   foresee({ program, environment, strategy }) {
     const [layer] = statefulLayers(program);
-    if (!layer || (strategy !== 'mirrored' && strategy !== 'multiworker')) {
+    if (!layer || !isTfDistribute(strategy)) {
       return undefined;
     }
     const keras = kerasGeneration(program, environment);
@@ -116,9 +119,7 @@ function refusedByKeras2(incident: Incident): Facts {
   const { layer, strategy = 'a strategy that its caller opens' } = namesIn(model, incident);
   const isDecidedElsewhere =
     recurrent.some(each => argument(each, 'stateful')) ||
-    incident.program.stores.some(
-      store => store.child('left')?.child('attribute')?.text === 'stateful'
-    );
+    attributeStores(incident.program, 'stateful').length > 0;
   return {
     model,
     cause: `${layer} is made with \`stateful=True\` under ${strategy}, which Keras 2 refuses.`,
@@ -136,7 +137,11 @@ function refusedByKeras2(incident: Incident): Facts {
 /** A short last batch on one device gives the same messages, so the numbers must fit a strategy. */
 function splitOnKeras3(incident: Incident): Facts | undefined {
   const { text } = incident.message;
-  const sizes = (WRONG_BATCH.exec(text) ?? WRONG_SHAPES.exec(text))?.groups;
+  const [recent, earlier] = [WRONG_BATCH, WRONG_SHAPES].map(({ opening, sizes }) => {
+    const start = text.search(opening);
+    return start < 0 ? undefined : sizes.exec(text.slice(start))?.groups;
+  });
+  const sizes = recent ?? earlier;
   const [state, input] = [Number(sizes?.state), Number(sizes?.input)];
   if (!sizes || input >= state) {
     return undefined;
@@ -147,7 +152,7 @@ function splitOnKeras3(incident: Incident): Facts | undefined {
   const isMended = model.dividedBatch === state;
   const isSplit = replicas ? Math.ceil(state / replicas) === input : state % input === 0;
   const isInSource = layers.length > 0 && scopes.length > 0 && isSplit && (isWhole || isMended);
-  const isRecent = WRONG_BATCH.test(text);
+  const isRecent = recent !== undefined;
   if (!isInSource && !(isRecent && isSplitInLog(incident, state, input))) {
     return undefined;
   }
@@ -174,15 +179,15 @@ function namesIn(
   };
 }
 
-function isSplitInLog({ program, failure }: Incident, state: number, input: number): boolean {
-  const starts = failure
-    .flatMap(report => report.messages)
-    .filter(({ text }) => STRATEGY_STARTED.some(words => text.includes(words)));
+function isSplitInLog(incident: Incident, state: number, input: number): boolean {
+  const starts = messagesOf(incident).filter(({ text }) =>
+    STRATEGY_STARTED.some(words => text.includes(words))
+  );
   const isSeveral = starts.some(
     ({ text }) =>
       text.includes('MultiWorker') || text.split('/device:').length - 1 === state / input
   );
-  return program.cells.length === 0 && isSeveral && state % input === 0;
+  return incident.program.cells.length === 0 && isSeveral && state % input === 0;
 }
 
 function whyNotSplit({ batch, replicas, isSplittable }: StatefulModel): string[] {

@@ -1,15 +1,15 @@
 import { isDefined } from '../../core/collections';
 import { said } from '../../core/failure/wording';
+import { failedCommands, needsRestart } from '../../core/frameworks/torch-failures';
 import { likeliest } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { type Switch, switchesOf } from './ddp-unused-parameters.switches';
-import { failedCommands, needsRestart } from './evidence';
 
 // `Reducer::ensure_prior_reduction_finished` in `c10d/reducer.cpp`.
 const MESSAGE = /Expected to have finished reduction in the prior iteration/;
 const IS_ENABLED = /Since `find_unused_parameters=True` is enabled/;
 const UNUSED =
-  /(Parameters|Parameter indices) which did not receive grad for rank \d+: ((?:[\w.]+,? ?){1,8}?)(?: ?In addition|$| \.\.\.)/;
+  /(Parameters|Parameter indices) which did not receive grad for rank \d+: ((?:[\w.]+[, ]{1,2}){0,7}?[\w.]+?,?)(?: ?In addition| ?$| \.\.\.)/;
 // Lightning 2 puts this in its place (`strategies/ddp.py`).
 const LIGHTNING = /your LightningModule has parameters that were not used in producing the loss/;
 

@@ -3,10 +3,12 @@
 import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
+import { loopsAround } from '../../core/frameworks/source';
 import { DATA_PARALLEL, modelCalledBy, modelOrigins } from '../../core/frameworks/torch';
-import { blocksAround, callsRunBy, routesTo } from '../../core/python/context';
+import { moveCalls } from '../../core/frameworks/torch-devices';
+import { callsRunBy, routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { isCallOf, methodCalls } from '../../core/python/imports';
+import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { areSame } from '../../core/python/values';
@@ -35,10 +37,8 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
   const [first] = forwards;
   const model = first && modelCalledBy(first);
   const places = first ? routesTo(program, first).flatMap(route => route.slice(0, 1)) : [];
-  const place = places
-    .filter(each => blocksAround(each, 'for_statement', 'while_statement').length > 0)
-    .at(-1);
-  const loop = place && blocksAround(place, 'for_statement', 'while_statement').at(-1);
+  const place = places.filter(each => loopsAround(each).length > 0).at(-1);
+  const loop = place && loopsAround(place).at(-1);
   if (!model || !place || !loop) {
     throw new UnsafeEdit('the model is not trained in a loop');
   }
@@ -62,7 +62,7 @@ export function wrappingEdits(program: Program, forwards: Node[]): Edit[] {
     .flatMap(callee => callee.find('attribute'))
     .filter(access => areSame(program, access.child('object'), model))
     .some(access => !SAME_ON_WRAPPER.test(access.child('attribute')?.text ?? ''));
-  const isMovedLater = methodCalls(program, /^(?:to|cuda)$/).some(
+  const isMovedLater = moveCalls(program).some(
     call => areSame(program, receiverOf(call), model) && callsRunBy(program, loop).includes(call)
   );
   if (!use || !uses.every(isSettled) || needsBareModel || isMovedLater) {

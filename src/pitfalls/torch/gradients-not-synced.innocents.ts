@@ -1,30 +1,29 @@
 /** The ways in which code without a call of DDP can still be right. */
 
 import { reachable } from '../../core/collections';
+import { isForeign, passedFor } from '../../core/frameworks/source';
 import {
   COLLECTIVES,
   DATA_PARALLEL,
   DISTRIBUTED_SAMPLER,
   distributedCalls,
   groupInits,
-  modelOrigins,
   ownClassesOf
 } from '../../core/frameworks/torch';
+import { movesOf } from '../../core/frameworks/torch-devices';
 import { runsUnderLauncher } from '../../core/frameworks/torch-launchers';
 import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, methodCalls, refersTo, usesModule } from '../../core/python/imports';
+import { callsOf, isCallOf, refersTo, usesModule } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import type { Binding } from '../../core/python/names';
 import type { Program } from '../../core/python/program';
 import {
-  argument,
   argumentsOf,
   calleeName,
   decoratorsOf,
   functionAround,
   type Node,
-  parametersOf,
   receiverOf,
   valuesOf
 } from '../../core/python/syntax';
@@ -53,7 +52,7 @@ export function maySyncOtherwise(program: Program): boolean {
     !sent.every(call => sendsMetric(program, call)) ||
     (sent.length > 0 && touchesGradients) ||
     program.calls.some(call =>
-      /(?:average|sync|reduce)\w*_(?:grad|param|weight|model)/i.test(calleeName(call))
+      /(?:average|sync|reduce)\w{0,50}_(?:grad|param|weight|model)/i.test(calleeName(call))
     )
   );
 }
@@ -78,7 +77,7 @@ function sendsMetric(program: Program, call: Node): boolean {
     const isMade = isCallOf(program, node, /^torch\.(?:tensor|as_tensor|\w*Tensor)$/);
     const copied = isCopy ? receiverOf(node) : isMade ? valuesOf(node)[0] : undefined;
     const passed = node.is('identifier')
-      ? program.bindingsOf(node).flatMap(each => passedFor(program, each))
+      ? program.bindingsOf(node).flatMap(each => writtenValues(program, each))
       : [];
     return copied ? [copied] : passed;
   });
@@ -89,16 +88,14 @@ function sendsMetric(program: Program, call: Node): boolean {
 }
 
 /** A name's value as it is written, without following that any further. */
-function passedFor(program: Program, { kind, name, scope, value }: Binding): Node[] {
+function writtenValues(program: Program, { kind, name, scope, value }: Binding): Node[] {
   if (kind !== 'parameter' || !scope) {
     return value ? [value] : [];
   }
-  const position = parametersOf(scope)
-    .filter(each => each !== 'self')
-    .indexOf(name);
+
   return flowOf(program)
     .callersOf(scope)
-    .flatMap(call => argument(call, name, position) ?? []);
+    .flatMap(call => passedFor(scope, name, call) ?? []);
 }
 
 /** Whether every way to a node leads through `no_grad`. A helper may serve training too. */
@@ -118,9 +115,7 @@ export function isWithoutGradients(program: Program, node: Node): boolean {
 export function isFreshModel(program: Program, made: Node): boolean {
   const isKnown = ownClassesOf(program, made).length > 0 || isCallOf(program, made, KNOWN_MODEL);
   // DDP takes a model that is on its device, so code that leaves the move to its caller has not wrapped it.
-  const isMovedHere = methodCalls(program, /^(?:to|cuda)$/).some(call =>
-    modelOrigins(program, receiverOf(call)).includes(made)
-  );
+  const isMovedHere = movesOf(program, made).length > 0;
   return (
     made.is('call') &&
     !/parallel|ddp|fsdp|wrap|prepare|dist/i.test(calleeName(made)) &&
@@ -137,7 +132,7 @@ export function sharesData(program: Program, node: Node): boolean {
       runsUnderLauncher(program, node) === runsUnderLauncher(program, init));
   const isDealt =
     callsOf(program, DISTRIBUTED_SAMPLER).some(isOwn) ||
-    program.find('slice').some(slice => isOwn(slice) && /rank.*::/.test(slice.text));
+    program.find('slice').some(slice => isOwn(slice) && /rank.{0,100}::/.test(slice.text));
   // `DataParallel` stays within one process, and a test for a wrapper makes none.
   const isWrapper = (name: Node | undefined): boolean =>
     refersTo(program, name, /DataParallel|DDP$/) && !refersTo(program, name, DATA_PARALLEL);
@@ -150,10 +145,9 @@ export function sharesData(program: Program, node: Node): boolean {
 
 /** Whether a model is passed to code that the source does not show. */
 export function isHandedOut(program: Program, isModel: (node: Node) => boolean): boolean {
-  const flow = flowOf(program);
   return program.calls.some(
     call =>
-      flow.targetsOf(call).length === 0 &&
+      isForeign(program, call) &&
       !isCallOf(program, call, HARMLESS) &&
       !ONLY_READS.test(calleeName(call)) &&
       valuesOf(call).some(isModel)

@@ -1,24 +1,23 @@
 import type { Edit } from '../../core/edits/edit';
 import { insertBefore, provideModule } from '../../core/edits/statements';
-import { variableOf } from '../../core/environment/variables';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { addWords } from '../../core/frameworks/launch-commands';
-import { groupInits, groupSettings } from '../../core/frameworks/torch';
-import { kernelRoutes, launchesOf, rankRoutes } from '../../core/frameworks/torch-launchers';
+import { addWords, startsRanks } from '../../core/frameworks/launch-commands';
+import { groupInits, groupSettings, usesOtherFramework } from '../../core/frameworks/torch';
+import { failedCommands } from '../../core/frameworks/torch-failures';
 import {
-  lookUpsOf,
-  maySetAnyVariable,
-  settingsOf,
-  variablesFor
-} from '../../core/frameworks/torch-variables';
+  kernelRoutes,
+  launchesOf,
+  rankRoutes,
+  surelyRunsFromKernel
+} from '../../core/frameworks/torch-launchers';
+import { maySetAnyVariable, variablesFor } from '../../core/frameworks/torch-variables';
+import { lookUpsOf, settingsOf, variableSeenBy } from '../../core/frameworks/variables';
 import { failingCode, likeliest, suspects } from '../../core/incident';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
-import { usesModule } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { functionAround, type Node } from '../../core/python/syntax';
 import { ingredientsOf, numberOf } from '../../core/python/values';
-import { failedCommands, isCertain } from './evidence';
 
 // `_env_rendezvous_handler` in `distributed/rendezvous.py`.
 const MESSAGE = /env:\/\/ rendezvous: environment variable (\w+) expected, but not set/;
@@ -55,7 +54,7 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
     const [traced] = suspects(incident, readers);
     const [reader = traced] = likeliest(incident, readers);
     const commands = failedCommands(incident);
-    const isLaunched = commands.length > 0 && commands.every(each => each.launcher !== 'python');
+    const isLaunched = commands.length > 0 && commands.every(startsRanks);
     const comesFirst = (setting: Node): boolean =>
       !reader ||
       (program.inSameModule(setting, reader) &&
@@ -72,12 +71,11 @@ export const rendezvousEnvMissing: Pitfall<Facts> = {
       return [];
     }
     return groupInits(program).flatMap(init => {
-      const routes = [...kernelRoutes(program, init), ...rankRoutes(program, init)];
       const missing = variablesFor(program, init).find(
-        name => settingsOf(program, name).length === 0 && !variableOf(program, environment, name)
+        name =>
+          settingsOf(program, name).length === 0 && !variableSeenBy(program, environment, name)
       );
-      const isRun = program.isInteractive(init) && routes.some(route => isCertain(program, route));
-      return missing && isRun ? [factsOf(missing, init)] : [];
+      return missing && surelyRunsFromKernel(program, init) ? [factsOf(missing, init)] : [];
     });
   },
 
@@ -166,15 +164,14 @@ function ownLookUp(incident: Incident): string | undefined {
     (name !== undefined &&
       message.frames.length === 0 &&
       suspects(incident, lookUpsOf(program, name)).length > 0);
-  const isOtherFramework =
-    usesModule(program, /^(?:tensorflow|keras|jax)\b/) && !usesModule(program, /^torch/);
-  return isEnvironment && !isOtherFramework ? name : undefined;
+
+  return isEnvironment && !usesOtherFramework(program) ? name : undefined;
 }
 
 /** Whether rank 0 of 1 agrees with all that the notebook says, and misleads no later launcher. */
 function isAlone({ program, environment }: Incident): boolean {
   const agrees = Object.entries(ALONE).every(([name, value]) => {
-    const set = variableOf(program, environment, name);
+    const set = variableSeenBy(program, environment, name);
     return !set || set.value === value;
   });
   const isSized = (init: Node): boolean => {

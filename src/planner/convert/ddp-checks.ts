@@ -1,6 +1,9 @@
 /** What a PyTorch loop must be like for DDP to train it as one device would. */
 
 import { reachable, unique } from '../../core/collections';
+import { isForeign, loopsAlong } from '../../core/frameworks/source';
+import { modelCalledBy, RETURNS_ITSELF } from '../../core/frameworks/torch';
+import { gpuNumbers, setDeviceCalls } from '../../core/frameworks/torch-devices';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
@@ -14,7 +17,7 @@ import {
 } from '../../core/python/syntax';
 import { constantOf, ingredientsOf } from '../../core/python/values';
 import { modelsOf } from '../model/features';
-import { loopsAround, type Training } from '../model/training';
+import type { Training } from '../model/training';
 import { refuse } from './recipe';
 
 /** The calls of the optimized model from which the loss is computed. */
@@ -25,7 +28,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
   const rootsOf = (node: Node): Node[] =>
     reachable([node], each => [
       ...flow.originsOf(each, route),
-      ...(each.is('call') && /^(?:to|cuda|float|double|train|eval)$/.test(calleeName(each))
+      ...(each.is('call') && RETURNS_ITSELF.test(calleeName(each))
         ? [receiverOf(each) ?? each]
         : [])
     ]);
@@ -34,7 +37,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
     .filter(origin => origin.is('call'));
   const calls = ingredientsOf(program, receiverOf(training.step) ?? training.step, route).filter(
     part => {
-      const callee = calleeName(part) === 'forward' ? receiverOf(part) : part.child('function');
+      const callee = modelCalledBy(part);
       return (
         part.is('call') &&
         callee !== undefined &&
@@ -42,7 +45,7 @@ export function forwardCallsOf(program: Program, training: Training): Node[] {
       );
     }
   );
-  const [loop] = loopsAround(route);
+  const [loop] = loopsAlong(route);
   const inLoop = loop ? callsRunBy(program, loop) : [];
   const own = unique(calls).filter(call => inLoop.includes(call));
   const repeated = own.find(
@@ -67,7 +70,7 @@ export function isSummed(program: Program, { step, routes }: Training): boolean 
   ).filter(
     node =>
       (node.is('binary_operator') && !isWeighted(node)) ||
-      (node.is('call') && flow.targetsOf(node).length === 0)
+      (node.is('call') && isForeign(program, node))
   );
   const sums = terms.filter(term => {
     const options = [term, ...flow.originsOf(term.child('function') ?? term)];
@@ -89,7 +92,7 @@ export function isSummed(program: Program, { step, routes }: Training): boolean 
 /** Ranks that decide by their own share of the loss part ways, and then wait for each other. */
 export function checkDecisions(program: Program, { step, routes }: Training): void {
   const [route = []] = routes;
-  const loops = loopsAround(route);
+  const loops = loopsAlong(route);
   const loss = flowOf(program).originsOf(receiverOf(step) ?? step, route);
   const isOwn = (value: Node): boolean =>
     ingredientsOf(program, value, route).some(part => loss.includes(part));
@@ -120,5 +123,16 @@ export function checkDecisions(program: Program, { step, routes }: Training): vo
   ].find(isOwn);
   if (own) {
     refuse('this decides by the training loss, which differs by rank', own);
+  }
+}
+
+/** A GPU that is chosen by its number would be the same one for all ranks. */
+export function checkDevices(program: Program): void {
+  const chosen =
+    program.find('string').find(({ text }) => /cuda:[{%"']/.test(text)) ??
+    gpuNumbers(program)[0] ??
+    setDeviceCalls(program)[0];
+  if (chosen) {
+    refuse('the notebook picks one GPU, and every rank needs its own', chosen);
   }
 }

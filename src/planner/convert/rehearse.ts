@@ -3,15 +3,15 @@
 import { withEdits } from '../../core/edits/apply';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, setArgument } from '../../core/edits/expressions';
+import { loopsAlong } from '../../core/frameworks/source';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, receiverOf } from '../../core/python/syntax';
-
-import { loopsAround, trainingsOf } from '../model/training';
+import { trainingsOf } from '../model/training';
 import type { Request } from '../plan';
 import { orRefused, RECIPES, type Refused, type Wish, withFixes } from './convert';
 import { dataParallelEdits } from './ddp';
-import { python, refuse } from './recipe';
+import { inStages, python, refuse } from './recipe';
 import { agreementLines } from './results';
 import { firstJobOf, scriptOf, trainedModels } from './script';
 
@@ -34,17 +34,14 @@ export function rehearse(request: Request, wish: Wish): Rehearsal | Refused {
       firstJobOf(notebook),
       statement => !/_VISIBLE_DEVICES/.test(statement.text)
     );
-    script = withEdits(script, noCallbackEdits(script));
-    script = withEdits(script, noSavingEdits(script));
+    script = inStages(script, [noCallbackEdits, noSavingEdits]);
     const models = trainedModels(script);
     script = withFixes(recipe.convert(script, settings), situation, wish).program;
-    for (const stage of [
+    script = inStages(script, [
       fewStepsEdits('epochs'),
       fewStepsEdits('steps_per_epoch'),
       shortLoopEdits
-    ]) {
-      script = withEdits(script, stage(script));
-    }
+    ]);
     const lines = [
       'import itertools',
       script.cells[0]?.source ?? '',
@@ -111,7 +108,7 @@ function fewStepsEdits(keyword: 'epochs' | 'steps_per_epoch'): (program: Program
 
 function shortLoopEdits(program: Program): Edit[] {
   const routes = trainingsOf(program).flatMap(training =>
-    training.routes.map(route => ({ kind: training.kind, loops: loopsAround(route) }))
+    training.routes.map(route => ({ kind: training.kind, loops: loopsAlong(route) }))
   );
   return routes.flatMap(({ kind, loops }) =>
     loops.flatMap((loop, depth) => {

@@ -1,16 +1,25 @@
 /** All that the planner reads from a notebook. */
 
 import type { Environment } from '../../core/environment/environment';
-import { statefulLayers } from '../../core/frameworks/keras';
+import { FUNCTIONAL, statefulLayers } from '../../core/frameworks/keras';
+import { callsBehind, mentions } from '../../core/frameworks/source';
+import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
+import { DATA_PARALLEL } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
 import { callsOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
-import { argument, calleeName, type Node, receiverOf } from '../../core/python/syntax';
+import { argument, type Node, receiverOf } from '../../core/python/syntax';
 import { ingredientsOf } from '../../core/python/values';
 import { type Count, countParameters } from './parameters';
 import { type Data, dataOf, type Optimizer, optimizerCalls, optimizerOf } from './settings';
-import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
-import { type Framework, frameworkOf, strategyInUse, type Training, trainingsOf } from './training';
+import {
+  type Framework,
+  frameworkOf,
+  strategyInUse,
+  type Training,
+  trainingsOf,
+  trainingsRunBy
+} from './training';
 
 export interface Size extends Count {
   /** Undefined where layers are frozen, and the source does not tell how many. */
@@ -45,14 +54,12 @@ export type Trait =
 
 export function readModel(program: Program, environment: Environment, parameters?: number): Model {
   const trainings = trainingsOf(program);
-  const last = trainings.filter(({ routes }) => routes.length > 0).at(-1) ?? trainings.at(-1);
+  const last = trainingsRunBy(program).at(-1) ?? trainings.at(-1);
   const modelAt = last && modelsOf(program, last)[0];
   const first = (api: RegExp): Node | undefined => callsOf(program, api)[0];
   const passing = (keyword: string): Node | undefined =>
     program.calls.map(call => argument(call, keyword)).find(value => value?.is('true'));
-  const inputs = callsOf(program, /^keras\.(?:models\.)?Model$/).flatMap(
-    call => argument(call, 'inputs', 0) ?? []
-  );
+  const inputs = callsOf(program, FUNCTIONAL).flatMap(call => argument(call, 'inputs', 0) ?? []);
   return {
     framework: frameworkOf(program, environment, trainings),
     trainings,
@@ -80,7 +87,7 @@ export function readModel(program: Program, environment: Environment, parameters
         /mixed_precision\.set_global_policy$|^torch\.(?:cuda\.)?(?:amp\.)?autocast$/
       ),
       jit: passing('jit_compile'),
-      dataParallel: first(/^torch\.nn\.(?:parallel\.)?DataParallel$/),
+      dataParallel: first(DATA_PARALLEL),
       sparse: passing('sparse')
     }
   };
@@ -93,8 +100,9 @@ export function modelsOf(program: Program, { kind, step }: Training): Node[] {
   }
   if (kind === 'torch') {
     return optimizerCalls(program)
-      .flatMap(call => ingredientsOf(program, argument(call, 'params', 0) ?? call))
-      .filter(part => part.is('call') && /^(?:named_)?parameters$/.test(calleeName(part)))
+      .flatMap(call =>
+        callsBehind(program, argument(call, 'params', 0) ?? call, /^(?:named_)?parameters$/)
+      )
       .flatMap(call => receiverOf(call) ?? []);
   }
   return ingredientsOf(program, step)
@@ -111,8 +119,9 @@ function sizeOf(
   const counted = countParameters(program, model);
   const held =
     model && Object.entries(environment.models ?? {}).find(([name]) => name === model.text)?.[1];
-  const isFrozen = program.parsedCells.some(({ root }) =>
-    /\b(?:trainable|requires_grad)\s*=\s*False|requires_grad_\(False/.test(root.text)
+  const isFrozen = mentions(
+    program,
+    /\b(?:trainable|requires_grad)\s*=\s*False|requires_grad_\(False/
   );
   if (held?.parameters && (!counted?.isExact || isFrozen)) {
     return { ...held, isExact: true, from: 'kernel' };
