@@ -130,7 +130,15 @@ test('a kernel that dies in a distributed cell gets the likely causes, and anoth
   for (const number of [1, 2]) {
     await notebook.start(number);
     await notebook.page.getByRole('dialog').getByRole('button', { name: /ok/i }).click(TRAINING);
-    await notebook.withPanel(panel => panel.sessionContext.session.kernel.requestKernelInfo());
+    // A request that is sent during the restart is lost.
+    const answers = () =>
+      notebook.withPanel(panel =>
+        Promise.race([
+          panel.sessionContext.session.kernel.requestKernelInfo().then(Boolean, () => false),
+          new Promise(resolve => setTimeout(resolve, 2000, false))
+        ])
+      );
+    await expect.poll(answers, { timeout: 60_000 }).toBe(true);
   }
   await expect(notebook.card(1)).toContainText('kernel-died');
   await expect(notebook.card(1)).toContainText('Likely: the machine ran out of memory');

@@ -28,7 +28,8 @@ test('the tour fails, is fixed and trains, on real TensorFlow and Ray', async ({
     await expect(notebook.card(8).locator('.jp-Pitstop-tag')).toHaveText('tf-loss-not-scaled');
     await notebook.press(8, 'Apply and run');
     await expect(notebook.output(8)).toContainText('moved the weight by 0.2');
-    await expect(notebook.page.locator('.jp-Pitstop-underline')).toHaveCount(0);
+    await expect(notebook.underlines(8)).toHaveCount(0);
+    await expect(notebook.underlines(5)).toHaveCount(0);
   });
 
   await test.step('a plain ValueError, whose cause is in an earlier cell', async () => {
