@@ -120,8 +120,11 @@ function parseToml(text: string, file: string): Record<string, unknown> {
   }
 }
 
+/** An id with a dot is that of another JupyterLab extension's pitfall, which the command lacks. */
 function requireKnown(ids: readonly string[], where: string, { catalog }: Host): void {
-  const unknown = ids.find(id => !catalog.pitfalls.some(pitfall => pitfall.id === id));
+  const unknown = ids.find(
+    id => !id.includes('.') && !catalog.pitfalls.some(pitfall => pitfall.id === id)
+  );
   if (unknown !== undefined) {
     throw new Refusal(`${where}: there is no pitfall ${unknown}; \`pitstop list\` names them`);
   }

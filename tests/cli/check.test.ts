@@ -209,6 +209,22 @@ describe('settings', () => {
     });
   });
 
+  it.each(['check', 'fix'])(
+    "let %s accept the ids of other extensions' pitfalls",
+    async command => {
+      file(
+        'pyproject.toml',
+        '[tool.pitstop]\nignore = ["acme.quota"]\nenable = ["acme.disk-full"]'
+      );
+      const flags = ['--ignore', 'acme.a,horovod-not-initialized', '--enable', 'org.acme.b'];
+      expect(await pitstop([command, file('a.py', EARLY), ...flags])).toEqual({
+        status: 0,
+        out: expect.stringMatching(/no known pitfall|nothing to fix/),
+        err: ''
+      });
+    }
+  );
+
   it('refuse an unknown id in a flag', async () => {
     expect(await pitstop(['check', folder, '--ignore', 'x'])).toEqual({
       status: 2,
