@@ -108,7 +108,7 @@ interface Names {
 }
 
 function namesOf(program: Program, statement: Node): Names {
-  const { bindings, reads, calls, stores } = program.cellOf(statement);
+  const { bindings, calls, stores } = program.cellOf(statement);
   const scope = scopeOf(statement);
   const runs = (node: Node): boolean =>
     statement.contains(node) && functionAround(node) === functionAround(statement);
@@ -123,7 +123,10 @@ function namesOf(program: Program, statement: Node): Names {
     program.bindingsOf(read).every(each => !each.scope || !statement.contains(each.scope));
   return {
     reads: new Set(
-      reads.filter(read => statement.contains(read) && isOuter(read)).map(read => read.text)
+      program
+        .readsIn(statement)
+        .filter(isOuter)
+        .map(read => read.text)
     ),
     writes: new Set([...bound.map(({ name }) => name), ...changed.map(({ text }) => text)])
   };

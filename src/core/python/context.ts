@@ -123,9 +123,7 @@ export interface Capture {
 /** The free names of a function's body, nested functions included. */
 export function capturesOf(program: Program, definition: Node): Capture[] {
   const body = definition.child('body');
-  return program
-    .cellOf(definition)
-    .reads.filter(read => body?.contains(read))
+  return (body ? program.readsIn(body) : [])
     .map(read => ({ read, bindings: program.bindingsOf(read) }))
     .filter(({ bindings }) => bindings.every(({ scope }) => !scope || !definition.contains(scope)));
 }

@@ -1,6 +1,7 @@
 /** What a statement needs: the earlier statements without which it would not run as it does. */
 
-import { reachable, unique } from '../collections';
+import { countWhile, reachable, unique } from '../collections';
+import { remembered } from '../memo';
 import { callsRunBy } from './context';
 import { flowOf } from './flow';
 import { importedNames } from './imports';
@@ -27,30 +28,43 @@ const SHOWING_MODULES = /^(?:matplotlib|seaborn|plotly|IPython|PIL)\b/;
 const CONFIGURES =
   /(?:seed(?:_\w+)?|\.set_(?!printoptions|option|style)\w+|\.(?:enable|disable|use)_\w+|path\.(?:append|insert)|environ\.\w+|filterwarnings|setLevel)$/;
 
+const modules = new WeakMap<Program, Map<string, Node[]>>();
+
 /** The notebook's own statements, or those of another of its modules, in order. */
 export function statementsOf(program: Program, module = MAIN): Node[] {
-  return program.parsedCells
-    .filter(cell => cell.module === module)
-    .flatMap(cell => cell.root.children);
+  return moduleBody(program, module).slice();
+}
+
+function moduleBody(program: Program, module: string): Node[] {
+  const known = remembered(modules, program, () => new Map<string, Node[]>());
+  return remembered(known, module, () =>
+    program.parsedCells.filter(cell => cell.module === module).flatMap(cell => cell.root.children)
+  );
 }
 
 /** The statements of the block that a statement is in. At the top level that spans the cells. */
-export function siblingsOf(program: Program, statement: Node): Node[] {
+export function siblingsOf(program: Program, statement: Node): readonly Node[] {
   return statement.parent?.is('block')
     ? statement.parent.children
-    : statementsOf(program, program.cellOf(statement).module);
+    : moduleBody(program, program.cellOf(statement).module);
+}
+
+/** The statements above a statement in its own block. */
+export function siblingsAbove(program: Program, statement: Node): Node[] {
+  const siblings = siblingsOf(program, statement);
+  return siblings.slice(
+    0,
+    countWhile(siblings, each => each !== statement && program.precedes(each, statement))
+  );
 }
 
 /** The statements that run before a node in its function or module, outermost block first. */
 export function statementsBefore(program: Program, node: Node): Node[] {
   const owner = functionAround(node);
+  // `concat` copies a long list at once, and `flatMap` item by item.
   return [node, ...node.ancestors()]
     .filter(each => each.parent?.is('block', 'module') && functionAround(each) === owner)
-    .reverse()
-    .flatMap(statement => {
-      const siblings = siblingsOf(program, statement);
-      return siblings.slice(0, siblings.indexOf(statement));
-    });
+    .reduce<Node[]>((inner, statement) => siblingsAbove(program, statement).concat(inner), []);
 }
 
 /**
@@ -65,35 +79,31 @@ export function needsOf(program: Program, target: Node): Node[] {
   );
   const settings = above.filter(statement => configures(program, statement));
   const needed = reachable([target, ...settings], code =>
-    code
-      .find('identifier')
-      .filter(read => program.cellOf(code).reads.includes(read))
-      .flatMap(read => {
-        const bound = program
-          .bindingsOf(read)
-          .filter(({ scope }) => !scope)
-          .map(({ node }) => node.topStatement());
-        // An object may be changed after another has taken it, and up to the target.
-        const isSameObject = (statement: Node): boolean =>
-          program
-            .bindingsOf(statement, read.text)
-            .some(
-              ({ node }) =>
-                !program.precedes(statement, node) && bound.includes(node.topStatement())
-            );
-        const changing = above.filter(
-          each => changes.get(each)?.has(read.text) && isSameObject(each)
-        );
-        // `import a.b` and `import a.c` both bind `a`.
-        const imports = program.imports
-          .filter(({ name, scope }) => name === read.text && !scope)
-          .map(({ node }) => node.topStatement());
-        const stars =
-          program.bindingsOf(read).length === 0
-            ? program.starImports.map(module => module.topStatement())
-            : [];
-        return [...bound, ...changing, ...imports, ...stars].filter(each => changes.has(each));
-      })
+    program.readsIn(code).flatMap(read => {
+      const bound = program
+        .bindingsOf(read)
+        .filter(({ scope }) => !scope)
+        .map(({ node }) => node.topStatement());
+      // An object may be changed after another has taken it, and up to the target.
+      const isSameObject = (statement: Node): boolean =>
+        program
+          .bindingsOf(statement, read.text)
+          .some(
+            ({ node }) => !program.precedes(statement, node) && bound.includes(node.topStatement())
+          );
+      const changing = above.filter(
+        each => changes.get(each)?.has(read.text) && isSameObject(each)
+      );
+      // `import a.b` and `import a.c` both bind `a`.
+      const imports = program.imports
+        .filter(({ name, scope }) => name === read.text && !scope)
+        .map(({ node }) => node.topStatement());
+      const stars =
+        program.bindingsOf(read).length === 0
+          ? program.starImports.map(module => module.topStatement())
+          : [];
+      return [...bound, ...changing, ...imports, ...stars].filter(each => changes.has(each));
+    })
   );
   return above.filter(statement => needed.includes(statement));
 }

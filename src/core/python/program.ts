@@ -91,6 +91,15 @@ export class Program {
     return remembered(this._found, types.join(), search).slice();
   }
 
+  /** The names that are read within a node, in order. */
+  readsIn(node: Node): Node[] {
+    const { reads } = this.cellOf(node);
+    return reads.slice(
+      countWhile(reads, read => read.start < node.start),
+      countWhile(reads, read => read.start < node.end)
+    );
+  }
+
   /** Whether any scope binds or reads this name. */
   usesName(name: string): boolean {
     this._names ??= new Set([

@@ -2,7 +2,7 @@
 
 import { callsRunBy, routesTo } from './context';
 import { flowOf, rayTarget } from './flow';
-import { statementsBefore } from './needs';
+import { siblingsAbove, statementsBefore } from './needs';
 import type { Program } from './program';
 import { calleeName, decoratorsOf, functionAround, type Node } from './syntax';
 
@@ -34,8 +34,8 @@ export function repeatedStarts(program: Program, { starts, interrupts }: Once): 
     (MAY_END.test(calleeName(call)) && flowOf(program).targetsOf(call).length === 0);
   return routes.flatMap(route => {
     const [place, ...inner] = route;
-    const before = place ? statementsAhead(program, place) : [];
-    const earlier = before.filter(each => startedBy.has(each)).at(-1);
+    const before = place ? siblingsAbove(program, place.statement()).reverse() : [];
+    const earlier = before.find(each => startedBy.has(each));
     const [first, second] = [earlier && startedBy.get(earlier), route.at(-1)];
     if (!place || !earlier || !first || !second) {
       return [];
@@ -44,7 +44,7 @@ export function repeatedStarts(program: Program, { starts, interrupts }: Once): 
       return [];
     }
     const between = [
-      ...before.slice(before.indexOf(earlier)),
+      ...before.slice(0, before.indexOf(earlier) + 1),
       ...inner.flatMap(each => statementsBefore(program, each))
     ];
     const isBroken = between.some(each => mayLeave(each) || callsRunBy(program, each).some(mayEnd));
@@ -58,12 +58,6 @@ export function isRestarted(program: Program, from: Node | undefined, to: Node):
     program.cells.findIndex(({ id }) => id === node?.cell.id)
   );
   return program.cells.slice(start, end + 1).some(({ source }) => /restart/i.test(source));
-}
-
-/** The statements above a node's own, in the same block. */
-function statementsAhead(program: Program, node: Node): Node[] {
-  const block = node.enclosing('block');
-  return statementsBefore(program, node).filter(each => each.enclosing('block') === block);
 }
 
 /** Whether each call of a chain is a statement, which the call before it is sure to reach. */

@@ -1,6 +1,7 @@
 /** What the source tells about a value without running it. */
 
 import { agreed, isDefined, reachable } from '../collections';
+import { remembered } from '../memo';
 import { flowOf, unpackedFrom } from './flow';
 import { type Constant, literalOf } from './literals';
 import type { Program } from './program';
@@ -63,14 +64,25 @@ export function makersOf(program: Program, node: Node | undefined): Node[] {
   return (node ? flowOf(program).originsOf(node) : []).filter(origin => origin.is('call'));
 }
 
+const identities = new WeakMap<Program, Map<Node, (Node | string)[]>>();
+
 /** Whether two expressions can stand for one object. */
 export function areSame(program: Program, a: Node | undefined, b: Node | undefined): boolean {
-  const flow = flowOf(program);
-  // What cannot be followed any further is known by its name.
-  const identity = (node: Node): Node | string =>
-    node.is('identifier', 'attribute') ? node.text : node;
-  const origins = new Set((a ? flow.originsOf(a) : []).map(identity));
-  return (b ? flow.originsOf(b) : []).some(origin => origins.has(identity(origin)));
+  if (!a || !b) {
+    return false;
+  }
+  const others = identitiesOf(program, b);
+  return identitiesOf(program, a).some(identity => others.includes(identity));
+}
+
+/** An expression's origins. What cannot be followed any further is known by its name. */
+function identitiesOf(program: Program, node: Node): (Node | string)[] {
+  const known = remembered(identities, program, () => new Map<Node, (Node | string)[]>());
+  return remembered(known, node, () =>
+    flowOf(program)
+      .originsOf(node)
+      .map(origin => (origin.is('identifier', 'attribute') ? origin.text : origin))
+  );
 }
 
 /** The number of items in a literal list or tuple. */
