@@ -12,6 +12,8 @@ await build({
   entryPoints: ['src/cli/main.ts'],
   outfile: bin.pitstop,
   bundle: true,
+  // Node reads all of it at each start.
+  minify: true,
   platform: 'node',
   target: 'node20',
   format: 'esm',

@@ -7,6 +7,10 @@ import { run } from './commands';
 
 // A run is too short to earn back what inlining costs the compiler: a quarter of `check`'s time.
 setFlagsFromString('--no-turbo-inlining');
+// Nor does it pay to optimize functions that are only warm. Later versions of Node lack this flag.
+if (process.versions.node.startsWith('20.')) {
+  setFlagsFromString('--interrupt-budget=700000');
+}
 
 // A reader such as `head` may leave before all is written.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

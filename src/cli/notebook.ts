@@ -20,7 +20,7 @@ const schema = v.object({
   cells: v.array(
     v.object({
       cell_type: v.string(),
-      source: v.nullish(v.union([v.string(), v.array(v.string())]), ''),
+      source: v.nullish(v.union([v.array(v.string()), v.string()]), ''),
       execution_count: v.fallback(v.nullish(v.number()), null),
       outputs: v.nullish(v.array(v.unknown()), [])
     })
@@ -59,7 +59,7 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
   return cells.map((cell, index) => ({
     id: String(index),
     isPython: cell.cell_type === 'code' && /python|pyspark/i.test(language),
-    source: [cell.source].flat().join(''),
+    source: typeof cell.source === 'string' ? cell.source : cell.source.join(''),
     executionCount: cell.execution_count,
     outputs: toOutputs(cell.outputs)
   }));

@@ -7,8 +7,9 @@ export function mentionsFramework(source: string): boolean {
   return FRAMEWORK.test(source);
 }
 
+/** The Apache licence, which heads many files, has "distributed under" and "distributed on". */
 const DISTRIBUTION =
-  /\.distribute|\bdistribute(?:d\b| as| import)|import distribute|Strategy|Distributed|DataParallel|SyncBatchNorm|multiprocess|multi_gpu|set_(?:memory_growth|visible_devices|\w+_device_configuration)|\b(?:ray|horovod|hvd|torchrun|lightning|pytorch_lightning|accelerate|deepspeed|cloudpickle|joblib|dask|pyspark|zoo|bigdl)\b/;
+  /\.distribute|\bdistribute(?:d\b(?! under | on )| as| import)|import distribute|Strategy|Distributed|DataParallel|SyncBatchNorm|multiprocess|multi_gpu|set_(?:memory_growth|visible_devices|\w+_device_configuration)|\b(?:ray|horovod|hvd|torchrun|lightning|pytorch_lightning|accelerate|deepspeed|cloudpickle|joblib|dask|pyspark|zoo|bigdl)\b/;
 
 /** Every check needs one of these words somewhere in the code, as well as a framework. */
 export function mayHavePitfalls(sources: readonly string[]): boolean {

@@ -63,9 +63,15 @@ it('goes on after a long cell that does not parse', async () => {
   expect((await json('check', path)).findings).toMatchObject([{ cell: 3, line: 2 }]);
 });
 
-it('loads no parser for code that mentions no framework', async () => {
+it.each([
+  ['mentions no framework', 'import numpy'],
+  [
+    'is distributed only in its licence',
+    '# distributed under the License is distributed on an "AS IS" BASIS\nimport torch'
+  ]
+])('loads no parser for code that %s', async (_, code) => {
   const loadParser = () => Promise.reject(new Error('loaded'));
-  expect(await pitstop(['check', file('a.py', 'import numpy')], '', { loadParser })).toMatchObject({
+  expect(await pitstop(['check', file('a.py', code)], '', { loadParser })).toMatchObject({
     status: 0,
     err: ''
   });

@@ -51,9 +51,14 @@ export function maskCell(source: string): MaskedCell {
 const TIMED = /^([ \t]*)%time (?=[^-\s])/;
 const ESCAPE = /^([ \t]*(?:[\w., ]{1,200}=[ \t]*)?)(?:[%!](?!=)|\?)/;
 const HELP_OR_COMMAND = /^([ \t]*)(?:[\w.*]+\?{1,2}\s*$|(?:pip|conda|cd|ls) +[-\w./~"'])/;
+/** Each of those three needs one of these, which most cells lack. */
+const ANY_MAGIC = /[%!?]|(?:pip|conda|cd|ls) /;
 
 function maskLines(source: string): Omit<MaskedCell, 'module'> {
   const shell: MaskedCell['shell'] = [];
+  if (!ANY_MAGIC.test(source)) {
+    return { code: source, shell };
+  }
   let code = '';
   while (code.length < source.length) {
     const start = code.length;

@@ -28,6 +28,13 @@ const UNTIL_ERROR: ParseOptions = { progressCallback: state => state.hasError };
 interface Kind {
   type: string;
   isNamed: boolean;
+  isLeaf: boolean;
+}
+
+/** The grammar's kinds and field names, by their ids. */
+interface Grammar {
+  kinds: readonly Kind[];
+  fields: readonly (string | undefined)[];
 }
 
 const WITH_OPERATOR = [
@@ -36,13 +43,14 @@ const WITH_OPERATOR = [
   'unary_operator',
   'augmented_assignment'
 ];
-const ERROR: Kind = { type: 'ERROR', isNamed: true };
+const LEAVES = ['identifier', 'integer', 'float', 'string_start', 'string_end', 'comment'];
+const ERROR: Kind = { type: 'ERROR', isNamed: true, isLeaf: false };
 
 /** Turns cells into plain syntax trees. It alone touches tree-sitter and its memory. */
 export class PythonParser {
   private constructor(
     private readonly _parser: Parser,
-    private readonly _kinds: readonly Kind[]
+    private readonly _grammar: Grammar
   ) {}
 
   /** Starts the parser from the bytes of tree-sitter's runtime and of its Python grammar. */
@@ -50,11 +58,12 @@ export class PythonParser {
     const wasmBinary = new Uint8Array(runtime).buffer;
     await Parser.init({ wasmBinary, locateFile: (name: string) => name });
     const language = await Language.load(new Uint8Array(grammar));
-    const kinds = Array.from(language.types, (_, id) => ({
-      type: interned(language.nodeTypeForId(id) ?? 'ERROR'),
-      isNamed: language.nodeTypeIsNamed(id)
-    }));
-    return new PythonParser(new Parser().setLanguage(language), kinds);
+    const kinds = Array.from(language.types, (_, id) => {
+      const type = interned(language.nodeTypeForId(id) ?? 'ERROR');
+      return { type, isNamed: language.nodeTypeIsNamed(id), isLeaf: LEAVES.includes(type) };
+    });
+    const fields = language.fields.map(field => (field ? interned(field) : undefined));
+    return new PythonParser(new Parser().setLanguage(language), { kinds, fields });
   }
 
   parse({ id, source }: Span['cell']): ParsedCell {
@@ -72,7 +81,7 @@ export class PythonParser {
     }
     const cursor = tree.walk();
     try {
-      const comments = copyTree(cursor, root, this._kinds);
+      const comments = copyTree(cursor, root, this._grammar);
       if (!comments) {
         return unparsed(cell, `is nested more than ${DEPTH_LIMIT} levels deep`);
       }
@@ -125,16 +134,16 @@ function unparsed(cell: Span['cell'], excess?: string): ParsedCell {
  * Copies what is under the cursor to `root`, without recursion, and returns the comments; or
  * nothing, where the tree is too deep. Each question to the cursor is a call into WebAssembly.
  */
-function copyTree(cursor: TreeCursor, root: Node, kinds: readonly Kind[]): Node[] | undefined {
+function copyTree(cursor: TreeCursor, root: Node, { kinds, fields }: Grammar): Node[] | undefined {
   const comments: Node[] = [];
   let parent = root;
   if (!cursor.gotoFirstChild()) {
     return comments;
   }
   for (let depth = 1; depth <= DEPTH_LIMIT;) {
-    const { type, isNamed } = kinds[cursor.nodeTypeId] ?? ERROR;
+    const { type, isNamed, isLeaf } = kinds[cursor.nodeTypeId] ?? ERROR;
     const mayHaveField = isNamed || WITH_OPERATOR.includes(parent.type);
-    const field = (mayHaveField && cursor.currentFieldName) || undefined;
+    const field = mayHaveField ? fields[cursor.currentFieldId] : undefined;
     if (isNamed || field === 'operator') {
       const node = new Node(root.cell, type, cursor.startIndex, cursor.endIndex, parent, field);
       if (type === 'comment') {
@@ -142,7 +151,7 @@ function copyTree(cursor: TreeCursor, root: Node, kinds: readonly Kind[]): Node[
       } else if (type !== 'line_continuation') {
         parent.children.push(node);
       }
-      if (type !== 'identifier' && cursor.gotoFirstChild()) {
+      if (!isLeaf && cursor.gotoFirstChild()) {
         parent = node;
         depth++;
         continue;
