@@ -76,7 +76,9 @@ export class Analyser {
     const { file, isScript } = code;
     return check(subject, policy, this._host.catalog, this._onFault).map(hit => ({
       ...hit,
-      ...{ code: { file, isScript }, failedCell: null, log: null }
+      code: { file, isScript },
+      failedCell: null,
+      log: null
     }));
   }
 

@@ -1,8 +1,8 @@
 /** `pitstop list` and `pitstop show`. */
 
 import { fixId, type Pitfall } from '../core/pitfall';
+import { readEnvironment } from './environment';
 import { type Host, type Options, printJson, Refusal } from './host';
-import { readEnvironment } from './input';
 import { painter, paragraph } from './terminal';
 
 export async function list(options: Options, host: Host): Promise<void> {

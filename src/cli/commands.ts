@@ -1,11 +1,11 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { RECIPES } from '../planner/convert/convert';
-import { plan, type PlanOptions } from './plan';
 import { list, show } from './catalog';
 import { check, CHECK_FORMATS, type CheckOptions } from './check';
 import { explain, type ExplainOptions } from './explain';
 import { fix, type FixOptions } from './fix';
 import { complain, type Host, type Options, Refusal, Status } from './host';
+import { plan, type PlanOptions } from './plan';
 import { inert, printable } from './terminal';
 
 /** Runs the command line, and returns its exit status. */

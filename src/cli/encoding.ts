@@ -1,7 +1,6 @@
 /** Turns a file's bytes into text, and edited text back into bytes that differ only by the edits. */
 
 import { isUtf8 } from 'node:buffer';
-import { encodingOf } from './input';
 
 export interface Decoded {
   /** Without a byte-order mark. */
@@ -20,6 +19,23 @@ const LABELS = new Map([
   ['cp949', 'euc-kr'],
   ['cp950', 'big5']
 ]);
+
+export function encodingOf(bytes: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  const [first, second] = bytes;
+  // Without a mark, ASCII text shows by the zero in each of its characters.
+  const zerosAt = (parity: number): number =>
+    bytes.subarray(0, 64).filter((byte, index) => byte === 0 && index % 2 === parity).length;
+  const surplus = (zerosAt(1) - zerosAt(0)) / Math.min(bytes.length, 64);
+  if ((first === 0xff && second === 0xfe) || surplus > 0.25) {
+    return 'utf-16le';
+  }
+  return (first === 0xfe && second === 0xff) || surplus < -0.25 ? 'utf-16be' : 'utf-8';
+}
+
+/** The text of a file that is never written back, and in which a stray byte does no harm. */
+export function textOf(bytes: Buffer): string {
+  return decodeUnicode(bytes)?.text ?? bytes.toString();
+}
 
 /** UTF-8 or UTF-16; undefined where the bytes are neither. */
 export function decodeUnicode(bytes: Buffer): Decoded | undefined {

@@ -6,10 +6,29 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Refusal } from './host';
-import { fileRefusal } from './input';
 
 /** The longest string that Node holds is about twice this. */
 export const FILE_LIMIT = 250e6;
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'no such file or folder',
+  ENOTDIR: 'no such file or folder',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+  EROFS: 'the file system is read-only',
+  ENOSPC: 'the disk is full',
+  Z_DATA_ERROR: 'its gzip data is damaged'
+};
+
+/** A failed read or write as one line for the user. */
+export function fileRefusal(action: string, file: string, error: unknown): Refusal {
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  return new Refusal(`cannot ${action} ${file}: ${REASONS[code] ?? message}`);
+}
+
+export function alreadyThere(file: string): Refusal {
+  return new Refusal(`${file} exists; --output writes only a new file`);
+}
 
 export function tooLarge(file: string): Refusal {
   return new Refusal(

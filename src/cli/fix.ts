@@ -3,7 +3,7 @@ import type { Policy } from '../core/check';
 import { changesBetween } from '../core/edits/apply';
 import { fixId } from '../core/pitfall';
 import { Analyser, type Log } from './analysis';
-import { readBytes, write } from './files';
+import { alreadyThere, readBytes, write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
 import { fixJson } from './json';
 import { readOutput } from './output';
@@ -37,7 +37,7 @@ export async function fix(file: string, options: FixOptions, host: Host): Promis
     existsSync(options.output) &&
     realpathSync(options.output) !== realpathSync(file)
   ) {
-    throw new Refusal(`${options.output} exists; --output writes only a new file`);
+    throw alreadyThere(options.output);
   }
   const logs = await readLogs(options.log ?? [], host);
   const order = { named: options.fix, logs, policy: project.policy };

@@ -1,47 +1,18 @@
-/** Reads files as people and tools save them. */
+/** Reads a file of any size as a stream of text, however people and tools have saved it. */
 
 import { closeSync, openSync, readSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
-import { type Environment, parseEnvironment } from '../core/environment/environment';
 import { decoded, type Shortcut } from './decode';
-import { complain, type Host, Refusal } from './host';
-
-export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
-
-const REASONS: Record<string, string> = {
-  ENOENT: 'no such file or folder',
-  ENOTDIR: 'no such file or folder',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission denied',
-  EROFS: 'the file system is read-only',
-  ENOSPC: 'the disk is full',
-  Z_DATA_ERROR: 'its gzip data is damaged'
-};
+import { encodingOf } from './encoding';
+import { fileRefusal } from './files';
+import { complain, type Host } from './host';
 
 const CHUNK = 1 << 18;
 /** The encoding and the line ends are judged from at least so many bytes. */
 const SAMPLE = 4096;
 /** Gzip data is unpacked in pieces of this size, each of which may grow a thousandfold. */
 const PACKED_PIECE = 1 << 14;
-
-/** A failed read or write as one line for the user. */
-export function fileRefusal(action: string, file: string, error: unknown): Refusal {
-  const { code = '', message } = error as NodeJS.ErrnoException;
-  return new Refusal(`cannot ${action} ${file}: ${REASONS[code] ?? message}`);
-}
-
-export function encodingOf(bytes: Uint8Array): Encoding {
-  const [first, second] = bytes;
-  // Without a mark, ASCII text shows by the zero in each of its characters.
-  const zerosAt = (parity: number): number =>
-    bytes.subarray(0, 64).filter((byte, index) => byte === 0 && index % 2 === parity).length;
-  const surplus = (zerosAt(1) - zerosAt(0)) / Math.min(bytes.length, 64);
-  if ((first === 0xff && second === 0xfe) || surplus > 0.25) {
-    return 'utf-16le';
-  }
-  return (first === 0xfe && second === 0xff) || surplus < -0.25 ? 'utf-16be' : 'utf-8';
-}
 
 /** The text of a file, or of standard input for `-`, in chunks. It may be gzipped or UTF-16. */
 export async function* readText(
@@ -132,19 +103,4 @@ async function peek(
     }
   }
   return { first, all: all() };
-}
-
-export async function readEnvironment(file: string | undefined, host: Host): Promise<Environment> {
-  if (file === undefined) {
-    return {};
-  }
-  let text = '';
-  for await (const chunk of readText(file, host)) {
-    text += chunk;
-  }
-  try {
-    return parseEnvironment(JSON.parse(text));
-  } catch (error) {
-    throw new Refusal(`${file} is not an environment file: ${(error as Error).message}`);
-  }
 }

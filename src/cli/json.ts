@@ -8,7 +8,12 @@ export function findingJson(finding: Seen<Finding>): object {
   const { pitfall, severity, title, cause, notes, steps } = finding;
   return {
     ...sightingJson(finding),
-    ...{ pitfall, severity, title, cause, notes, steps },
+    pitfall,
+    severity,
+    title,
+    cause,
+    notes,
+    steps,
     mended: finding.isMended,
     fixes: finding.fixes.map(fix => fixJson(fix, finding.code.isScript))
   };
@@ -34,7 +39,12 @@ export function sightingJson(sighting: Seen<Sighting>): object {
 export function fixJson(fix: Fix, isScript: boolean): object {
   const { id, title, effect, automatic, cost, provenOn } = fix;
   return {
-    ...{ id, title, effect, automatic, restart: fix.restart && !isScript, cost },
+    id,
+    title,
+    effect,
+    automatic,
+    restart: fix.restart && !isScript,
+    cost,
     proven: isProven(fix),
     provenOn,
     cells: isScript ? [] : fix.changes.map(change => change.cell),

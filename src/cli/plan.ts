@@ -3,9 +3,8 @@ import { basename, dirname } from 'node:path';
 import { type Conversion, convert, type Wish } from '../planner/convert/convert';
 import { figuresOf, rank, type Ranking } from '../planner/plan';
 import { Analyser } from './analysis';
-import { write } from './files';
+import { alreadyThere, fileRefusal, write } from './files';
 import { type Host, type Options, printJson, Refusal } from './host';
-import { fileRefusal } from './input';
 import { conversionText, rankingText } from './plan-text';
 import { Projects } from './settings';
 import { readSource } from './source';
@@ -37,7 +36,7 @@ export async function plan(file: string, options: PlanOptions, host: Host): Prom
       throw new Refusal(`${ranking.verdict} To convert all the same, name a --strategy.`);
     }
     if (existsSync(output)) {
-      throw new Refusal(`${output} exists; --output writes only a new file`);
+      throw alreadyThere(output);
     }
     const result = convert(request, {
       strategy,

@@ -7,10 +7,10 @@ import * as v from 'valibot';
 import type { Policy } from '../core/check';
 import type { Environment } from '../core/environment/environment';
 import { listOf } from '../core/text';
-import { decodeUnicode } from './encoding';
+import { textOf } from './encoding';
+import { readEnvironment } from './environment';
 import { readBytes } from './files';
 import { type Host, type Options, Refusal } from './host';
-import { readEnvironment } from './input';
 import { Patterns } from './patterns';
 
 export interface Project {
@@ -81,10 +81,9 @@ export class Projects {
 }
 
 function readTable(path: string, host: Host): Table | undefined {
-  const bytes = existsSync(path) ? readBytes(path) : undefined;
-  const text = bytes && (decodeUnicode(bytes)?.text ?? bytes.toString());
+  const text = existsSync(path) ? textOf(readBytes(path)) : '';
   // A file that only other tools read is not Pitstop's to judge.
-  if (!text?.includes('pitstop')) {
+  if (!text.includes('pitstop')) {
     return undefined;
   }
   const file = relative('.', path).startsWith('..') ? path : relative('.', path);

@@ -6,7 +6,8 @@ import type { CellChange } from '../core/edits/edit';
 import { type Decoded, decodeLegacy, decodeUnicode } from './encoding';
 import { readBytes } from './files';
 import { Refusal } from './host';
-import { lineFinder, parseNotebook, type StoredCell, withChanges } from './notebook';
+import { parseNotebook, type StoredCell } from './notebook';
+import { lineFinder, withChanges } from './notebook-layout';
 
 export interface Source {
   /** As it was given. */
@@ -42,7 +43,10 @@ export function readSource(file: string): Source {
 function notebook(file: string, bytes: Buffer, decoded: Decoded): Source {
   const { text } = decoded;
   return {
-    ...{ file, bytes, isScript: false, cells: parseNotebook(text, file) },
+    file,
+    bytes,
+    isScript: false,
+    cells: parseNotebook(text, file),
     edited: changes => encoded(file, decoded, withChanges(text, changes)),
     fileLineOf: lineFinder(text)
   };
@@ -57,7 +61,9 @@ function script(file: string, bytes: Buffer, decoded: Decoded): Source {
   const hasOnlyReturns = text.includes('\r') && !text.includes('\n');
   const source = hasOnlyReturns ? text.replaceAll('\r', '\n') : text;
   return {
-    ...{ file, bytes, isScript: true },
+    file,
+    bytes,
+    isScript: true,
     cells: [{ id: '0', isPython: true, source, file, outputs: [] }],
     edited([change]) {
       const after = change?.after ?? source;

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { unicodeEscape } from './json-text';
 
 export type Paint = (style: Parameters<typeof styleText>[0], text: string) => string;
 
@@ -28,8 +29,7 @@ export function inert(text: string): string {
 
 /** JSON of the same value, which commands neither a terminal nor a CI service. */
 export function inertJson(json: string): string {
-  const escape = (text: string): string =>
-    `\\u${text.charCodeAt(0).toString(16).padStart(4, '0')}${text.slice(1)}`;
+  const escape = (text: string): string => unicodeEscape(text.charAt(0)) + text.slice(1);
   return json.replace(CONTROLS, escape).replace(CI_COMMAND, escape);
 }
 

@@ -2,9 +2,9 @@
 
 import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { decodeUnicode } from './encoding';
+import { textOf } from './encoding';
+import { fileRefusal } from './files';
 import { Refusal } from './host';
-import { fileRefusal } from './input';
 import { Patterns } from './patterns';
 import type { Projects } from './settings';
 import { SOURCE_NAME } from './source';
@@ -93,8 +93,7 @@ function isRepository(folder: string): boolean {
 function gitPatterns(folder: string, outer: readonly Patterns[]): Patterns[] {
   const read = (name: string): Patterns[] => {
     try {
-      const bytes = readFileSync(join(folder, name));
-      return [new Patterns(folder, decodeUnicode(bytes)?.text ?? bytes.toString())];
+      return [new Patterns(folder, textOf(readFileSync(join(folder, name))))];
     } catch {
       return [];
     }

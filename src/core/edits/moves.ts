@@ -3,9 +3,9 @@
 import { lineEnd, lineStart, type Span } from '../cell';
 import { reachable } from '../collections';
 import { scopeOf } from '../python/names';
-import { siblingsOf } from '../python/needs';
+import { namesActedOn, siblingsOf } from '../python/needs';
 import type { Program } from '../python/program';
-import { functionAround, type Node, receiverOf, rootName } from '../python/syntax';
+import { functionAround, type Node } from '../python/syntax';
 import { type Edit, insertAt, UnsafeEdit } from './edit';
 import { indentableLines, indentOf, linesOf, startOfComments } from './layout';
 
@@ -112,12 +112,9 @@ function namesOf(program: Program, statement: Node): Names {
   const scope = scopeOf(statement);
   const runs = (node: Node): boolean =>
     statement.contains(node) && functionAround(node) === functionAround(statement);
-  const changed = [
-    ...stores.filter(runs).map(store => store.child('left')),
-    ...calls.filter(call => runs(call) && call.parent?.is('expression_statement')).map(receiverOf)
-  ]
-    .flatMap(rootName)
-    .filter(name => program.bindingsOf(name).some(({ kind }) => kind !== 'import'));
+  const changed = namesActedOn(stores.filter(runs), calls.filter(runs)).filter(name =>
+    program.bindingsOf(name).some(({ kind }) => kind !== 'import')
+  );
   const bound = bindings.filter(each => each.scope === scope && statement.contains(each.node));
   const isOuter = (read: Node): boolean =>
     program.bindingsOf(read).every(each => !each.scope || !statement.contains(each.scope));

@@ -1,7 +1,7 @@
 /** Indexes what one cell binds, reads and calls. */
 
 import { addTo } from '../collections';
-import type { Node } from './syntax';
+import { type Node, parameterName } from './syntax';
 
 export interface Binding {
   name: string;
@@ -176,13 +176,6 @@ export function assignedValue(assignment: Node): Node | undefined {
     value = value.child('right');
   }
   return value;
-}
-
-/** The identifier of a parameter, or the pattern of `*args` and `**kwargs`. */
-export function parameterName(parameter: Node): Node | undefined {
-  return (
-    parameter.child('name') ?? (parameter.is('typed_parameter') ? parameter.children[0] : parameter)
-  );
 }
 
 function importBinding(clause: Node): Found {

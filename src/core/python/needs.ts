@@ -151,6 +151,14 @@ export function changedBy(program: Program, statement: Node): string[] {
   );
 }
 
+/** The names whose objects these stores write to, or on which these calls stand as statements. */
+export function namesActedOn(stores: readonly Node[], calls: readonly Node[]): Node[] {
+  return [
+    ...stores.map(store => store.child('left')),
+    ...calls.filter(call => call.parent?.is('expression_statement')).map(receiverOf)
+  ].flatMap(rootName);
+}
+
 function touchedBy(program: Program, call: Node): (Node | undefined)[] {
   const name = calleeName(call);
   const isShown =

@@ -18,8 +18,8 @@ export interface ParsedCell extends Names {
 
 /** The characters of one cell or script. */
 export const SIZE_LIMIT = 2e6;
-/** The levels of its syntax tree. A bracket or an operator takes one, a block or a chained call two. */
-export const DEPTH_LIMIT = 500;
+/** The levels of its syntax tree. An operator or a list takes one; a call, a dict or a block two. */
+const DEPTH_LIMIT = 500;
 /** Reading on after syntax errors is slow, so a cell longer than this is given up at the first. */
 const RECOVERY_LIMIT = 20e3;
 const UNTIL_ERROR: ParseOptions = { progressCallback: state => state.hasError };

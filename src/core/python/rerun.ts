@@ -2,9 +2,10 @@
 
 import { reachable } from '../collections';
 import { MAIN } from './magics';
+import { namesActedOn } from './needs';
 import type { ParsedCell } from './parser';
 import type { Program } from './program';
-import { calleeName, functionAround, type Node, receiverOf, rootName } from './syntax';
+import { calleeName, functionAround, type Node } from './syntax';
 
 /** Methods that add to their object, so that a second run would add twice. */
 const ACCUMULATES = /^(?:add|append|extend|insert|add_hparam)$/;
@@ -73,18 +74,11 @@ function effectsOf(program: Program, cell: ParsedCell): Effects {
   const bound = cell.bindings
     .filter(each => !each.scope && each.kind !== 'import')
     .map(each => each.name);
-  const statements = cell.calls.filter(
-    call => runsNow(call) && call.parent?.is('expression_statement')
-  );
-  const changed = [
-    ...statements.map(receiverOf),
-    ...cell.stores.filter(runsNow).map(store => store.child('left'))
-  ].flatMap(rootName);
+  const calls = cell.calls.filter(runsNow);
+  const changed = namesActedOn(cell.stores.filter(runsNow), calls);
+  const additions = calls.filter(call => ACCUMULATES.test(calleeName(call)));
   const grown = [
-    ...statements
-      .filter(call => ACCUMULATES.test(calleeName(call)))
-      .map(receiverOf)
-      .flatMap(rootName),
+    ...namesActedOn([], additions),
     ...reads.filter(read => runsNow(read) && bound.includes(read.text))
   ];
   return {

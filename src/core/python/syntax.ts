@@ -115,8 +115,14 @@ export function decoratorsOf(definition: Node): Node[] {
 /** The names of a function's parameters. */
 export function parametersOf(definition: Node): string[] {
   return (definition.child('parameters')?.children ?? []).map(
-    each =>
-      (each.child('name') ?? (each.is('typed_parameter') ? each.children[0] : each))?.text ?? ''
+    each => parameterName(each)?.text ?? ''
+  );
+}
+
+/** The identifier of a parameter, or the pattern of `*args` and `**kwargs`. */
+export function parameterName(parameter: Node): Node | undefined {
+  return (
+    parameter.child('name') ?? (parameter.is('typed_parameter') ? parameter.children[0] : parameter)
   );
 }
 
