@@ -1,6 +1,7 @@
 import { type Environment, parseEnvironment } from '../core/environment/environment';
 import { type Host, Refusal } from './host';
 import { readText } from './input';
+import { parseJson } from './json-text';
 
 /** What an environment file says. Without one, everything is unknown. */
 export async function readEnvironment(file: string | undefined, host: Host): Promise<Environment> {
@@ -12,7 +13,7 @@ export async function readEnvironment(file: string | undefined, host: Host): Pro
     text += chunk;
   }
   try {
-    return parseEnvironment(JSON.parse(text));
+    return parseEnvironment(parseJson(text));
   } catch (error) {
     throw new Refusal(`${file} is not an environment file: ${(error as Error).message}`);
   }

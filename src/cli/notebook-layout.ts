@@ -7,7 +7,7 @@ import type { Location } from '../core/cell';
 import { countWhile } from '../core/collections';
 import type { CellChange } from '../core/edits/edit';
 import { Refusal } from './host';
-import { unicodeEscape } from './json-text';
+import { unicodeEscape, withFiniteNumbers } from './json-text';
 
 /** The notebook's text with the changed cells' new sources, and the new cells. */
 export function withChanges(text: string, changes: readonly CellChange[]): string {
@@ -50,7 +50,7 @@ export function lineFinder(text: string): (location: Location) => number {
 
 /** Where the cells and their parts stand in the text. */
 function layoutOf(text: string): Node[] {
-  return member(parseTree(text), 'cells')?.children ?? [];
+  return member(parseTree(withFiniteNumbers(text)), 'cells')?.children ?? [];
 }
 
 function endOf({ offset, length }: Node): number {

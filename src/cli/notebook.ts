@@ -4,6 +4,7 @@ import * as v from 'valibot';
 import type { Cell } from '../core/cell';
 import { type Output, toOutputs } from '../core/failure/outputs';
 import { Refusal } from './host';
+import { parseJson, withFiniteNumbers } from './json-text';
 
 export interface StoredCell extends Cell {
   outputs: Output[];
@@ -31,14 +32,7 @@ const schema = v.object({
 
 /** A notebook's cells. Their ids are their positions, since stored ids may be missing or repeat. */
 export function parseNotebook(text: string, file: string): StoredCell[] {
-  let json: unknown;
-  try {
-    json = JSON.parse(text.replace(/^\ufeff/, ''));
-  } catch {
-    throw new Refusal(
-      `${file} is not a notebook: it is ${text.trim() ? 'not valid JSON' : 'empty'}`
-    );
-  }
+  const json = jsonOf(text, file);
   if (isDeeperThan(JSON_DEPTH, json)) {
     throw new Refusal(`${file} nests its JSON more than ${JSON_DEPTH} levels deep`);
   }
@@ -58,6 +52,19 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
     executionCount: cell.execution_count,
     outputs: toOutputs(cell.outputs)
   }));
+}
+
+/** Jupyter opens a notebook whose outputs or metadata hold `NaN`, and so does this. */
+function jsonOf(text: string, file: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    try {
+      return parseJson(withFiniteNumbers(text.replace(/^\ufeff/, '')));
+    } catch (error) {
+      throw new Refusal(`${file} is not a notebook: ${(error as Error).message}`);
+    }
+  }
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {

@@ -64,7 +64,7 @@ describe('files', () => {
       status: 2,
       out: expect.stringContaining('--> c.py:2:8'),
       err: `${text`
-        pitstop: a.ipynb is not a notebook: it is not valid JSON
+        pitstop: a.ipynb is not a notebook: it is not valid JSON in line 1
         pitstop: b.py is not a Python script: it is not text
         pitstop: cannot read gone.py: no such file or folder
         pitstop: job.log is neither a notebook nor a Python script`}\n`

@@ -104,6 +104,11 @@ describe('explain', () => {
     ).toBe('keeps-results');
   });
 
+  it('reads a log that was copied from a web page, with no-break spaces', async () => {
+    const { findings } = await json('explain', file('job.log', LOG.replaceAll(' ', '\u00a0')));
+    expect(findings).toMatchObject([{ pitfall: 'tf-stateful-rnn', frame: { line: 7 } }]);
+  });
+
   it("prints none of a log's terminal commands", async () => {
     const { out } = await pitstop(
       ['explain', '-'],
@@ -305,7 +310,8 @@ describe('plan', () => {
 describe.each(['explain', 'fix', 'plan'])('%s refuses in one line', command => {
   it.each([
     ['', 'it is empty'],
-    ['{"cells": [', 'it is not valid JSON'],
+    ['{"cells": [', 'it is not valid JSON in line 1'],
+    ['{\n "cells": [\n<<<<<<< HEAD\n ]\n}', 'it is not valid JSON in line 3'],
     ['[]', 'it has no list of cells, as nbformat 4 has'],
     ['{"cells": [{"cell_type": "code", "source": 4}]}', 'cells.0.source is malformed']
   ])('%j', async (content, reason) => {
@@ -334,6 +340,10 @@ describe.each(['explain', 'fix', 'plan'])('%s refuses in one line', command => {
       status: 2,
       err: 'pitstop: e.json is not an environment file: packages.keras: expected string, got 3\n'
     });
+    const comma = file('e.json', '{\n  "cpus": 2,\n}');
+    expect((await pitstop([command, 'a.ipynb', '--environment', comma])).err).toBe(
+      'pitstop: e.json is not an environment file: it is not valid JSON in line 3\n'
+    );
   });
 });
 

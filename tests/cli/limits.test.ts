@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { EARLY, file, json, notebook, pitstop } from '../support/command';
+import { EARLY, EARLY_FIXED, file, json, notebook, pitstop } from '../support/command';
 
 const lines = (count: number, line: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => `${line(index)}\n`).join('');
@@ -21,6 +21,12 @@ describe.each(['check', 'fix'])('%s refuses', command => {
       'a.ipynb',
       notebook(EARLY, ...Array<string>(1e4).fill('')),
       ' has more than 10000 code cells'
+    ],
+    [
+      'brackets without end',
+      'a.ipynb',
+      '['.repeat(1e5),
+      ' is not a notebook: it is not valid JSON'
     ],
     [
       'deep JSON',
@@ -110,6 +116,16 @@ describe('notebooks as editors save them', () => {
     ];
     const path = file('a.ipynb', JSON.stringify({ metadata, nbformat: 4, cells }));
     expect((await json('check', path)).findings).toMatchObject([{ cell: 5, line: 2 }]);
+  });
+
+  it('reads and fixes one in which Python has written NaN and Infinity', async () => {
+    const plot = '"metadata": {"a": [NaN, -Infinity, "NaN"], "b": {"c": Infinity}, "d": NaN}';
+    const saved = (source: string) =>
+      notebook(`${source}x = "NaN"`).replaceAll('"metadata": {}', plot);
+    const path = file('a.ipynb', saved(EARLY));
+    expect((await json('check', path)).findings).toMatchObject([{ cell: 2, line: 2 }]);
+    await pitstop(['fix', path]);
+    expect(fs.readFileSync(path, 'utf8')).toBe(saved(EARLY_FIXED));
   });
 
   it('passes over one in R', async () => {
