@@ -4,6 +4,8 @@ import grammar from 'tree-sitter-python/tree-sitter-python.wasm';
 import { PythonParser } from '../core/python/parser';
 import { catalog } from '../pitfalls';
 import { run } from './commands';
+import { fileRefusal } from './files';
+import { Status } from './host';
 
 // A run is too short to earn back what inlining costs the compiler: a quarter of `check`'s time.
 setFlagsFromString('--no-turbo-inlining');
@@ -15,7 +17,8 @@ if (process.versions.node.startsWith('20.')) {
 // A reader such as `head` may leave before all is written.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') {
-    throw error;
+    process.stderr.write(`pitstop: ${fileRefusal('write', 'the output', error).message}\n`);
+    process.exit(Status.refused);
   }
 });
 

@@ -394,3 +394,18 @@ it('runs as the built program, away from the checkout', () => {
   expect([status('explain'), status('fix')]).toEqual([1, 0]);
   expect(fs.readFileSync(path, 'utf8')).toContain('with_state');
 });
+
+it('ends with 2, not with the status of a finding, where it cannot write its output', () => {
+  const readOnly = fs.openSync(file('out', ''), 'r');
+  const { status, stderr } = spawnSync(
+    process.execPath,
+    [join(__dirname, '../..', bin.pitstop), 'list'],
+    {
+      stdio: ['ignore', readOnly, 'pipe'],
+      encoding: 'utf8'
+    }
+  );
+  fs.closeSync(readOnly);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/^pitstop: cannot write the output: .*\n$/);
+});
