@@ -1,6 +1,7 @@
 /** How statements lie in their cell: their indents, their lines and their comments. */
 
 import { lineEnd, lineStart } from '../cell';
+import { remembered } from '../memo';
 import type { Node } from '../python/syntax';
 import { UnsafeEdit } from './edit';
 
@@ -16,13 +17,18 @@ export function indentOf(statement: Node): string {
   return indent;
 }
 
+const units = new WeakMap<Node, string>();
+
 /** One level of indentation, as the cell has it. */
 export function indentUnit(node: Node): string {
-  const { source } = node.cell;
-  const firstLines = (node.ancestors().at(-1) ?? node)
-    .find('block')
-    .map(block => source.slice(lineStart(source, block.start), block.start));
-  return firstLines.find(text => /^[ \t]+$/.test(text)) ?? '    ';
+  const root = node.ancestors().at(-1) ?? node;
+  const { source } = root.cell;
+  return remembered(units, root, () => {
+    const firstLines = root
+      .find('block')
+      .map(block => source.slice(lineStart(source, block.start), block.start));
+    return firstLines.find(text => /^[ \t]+$/.test(text)) ?? '    ';
+  });
 }
 
 /** New lines, given with four blanks a level, in the indentation of the cell. */
