@@ -119,13 +119,24 @@ async function explaining() {
 
 function scaling() {
   const { cells, ...rest } = JSON.parse(readFileSync('proofs/cases/scope-own-loop.ipynb', 'utf8'));
-  const check = count => {
+  const notebook = count => {
     const file = join(scratch, `${count}.ipynb`);
     const many = Array.from({ length: count }, (_, index) => cells[index % cells.length]);
     writeFileSync(file, JSON.stringify({ cells: many, ...rest }));
-    return [...PITSTOP, 'check', file];
+    return file;
   };
-  compare('check, ten times the cells', race(3, check(1000), check(100)), '100 cells', 12);
+  const script = count => {
+    const file = join(scratch, `${count}.py`);
+    writeFileSync(file, codeOf(notebook(count)));
+    return file;
+  };
+  for (const [unit, write] of [
+    ['cells', notebook],
+    ['statements', script]
+  ]) {
+    const checks = [1000, 100].map(count => [...PITSTOP, 'check', write(count)]);
+    compare(`check, ten times the ${unit}`, race(3, ...checks), 'a tenth', 12);
+  }
 }
 
 try {
