@@ -9,10 +9,6 @@ import { Status } from './host';
 
 // A run is too short to earn back what inlining costs the compiler: a quarter of `check`'s time.
 setFlagsFromString('--no-turbo-inlining');
-// Nor does it pay to optimize functions that are only warm. Later versions of Node lack this flag.
-if (process.versions.node.startsWith('20.')) {
-  setFlagsFromString('--interrupt-budget=700000');
-}
 
 // A reader such as `head` may leave before all is written.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -27,12 +23,21 @@ function showProgress(text: string): void {
   process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
 }
 
+function loadParser(): Promise<PythonParser> {
+  // Unlike a log's few hot loops, the analysis has many functions that are only warm, and that do
+  // not repay being optimized. Later versions of Node lack this flag.
+  if (process.versions.node.startsWith('20.')) {
+    setFlagsFromString('--interrupt-budget=700000');
+  }
+  return PythonParser.load(runtime, grammar);
+}
+
 let parser: Promise<PythonParser> | undefined;
 
 process.exitCode = await run(process.argv.slice(2), {
   version: PITSTOP_VERSION,
   catalog,
-  loadParser: () => (parser ??= PythonParser.load(runtime, grammar)),
+  loadParser: () => (parser ??= loadParser()),
   stdin: process.stdin,
   print: text => process.stdout.write(text),
   warn: text => process.stderr.write(text),
