@@ -1,14 +1,10 @@
-/** Reads `.ipynb` text, and changes sources in it without touching any other byte. */
+/** Reads the cells of an `.ipynb` file. */
 
-import { randomUUID } from 'node:crypto';
-import { diffArrays } from 'diff';
-import { type Node, parseTree } from 'jsonc-parser';
 import * as v from 'valibot';
-import type { Cell, Location } from '../core/cell';
-import { countWhile } from '../core/collections';
-import type { CellChange } from '../core/edits/edit';
+import type { Cell } from '../core/cell';
 import { type Output, toOutputs } from '../core/failure/outputs';
 import { Refusal } from './host';
+import { parseJson, withFiniteNumbers } from './json-text';
 
 export interface StoredCell extends Cell {
   outputs: Output[];
@@ -20,7 +16,7 @@ const schema = v.object({
   cells: v.array(
     v.object({
       cell_type: v.string(),
-      source: v.nullish(v.union([v.string(), v.array(v.string())]), ''),
+      source: v.nullish(v.union([v.array(v.string()), v.string()]), ''),
       execution_count: v.fallback(v.nullish(v.number()), null),
       outputs: v.nullish(v.array(v.unknown()), [])
     })
@@ -36,14 +32,7 @@ const schema = v.object({
 
 /** A notebook's cells. Their ids are their positions, since stored ids may be missing or repeat. */
 export function parseNotebook(text: string, file: string): StoredCell[] {
-  let json: unknown;
-  try {
-    json = JSON.parse(text.replace(/^\ufeff/, ''));
-  } catch {
-    throw new Refusal(
-      `${file} is not a notebook: it is ${text.trim() ? 'not valid JSON' : 'empty'}`
-    );
-  }
+  const json = jsonOf(text, file);
   if (isDeeperThan(JSON_DEPTH, json)) {
     throw new Refusal(`${file} nests its JSON more than ${JSON_DEPTH} levels deep`);
   }
@@ -59,10 +48,23 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
   return cells.map((cell, index) => ({
     id: String(index),
     isPython: cell.cell_type === 'code' && /python|pyspark/i.test(language),
-    source: [cell.source].flat().join(''),
+    source: typeof cell.source === 'string' ? cell.source : cell.source.join(''),
     executionCount: cell.execution_count,
     outputs: toOutputs(cell.outputs)
   }));
+}
+
+/** Jupyter opens a notebook whose outputs or metadata hold `NaN`, and so does this. */
+function jsonOf(text: string, file: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    try {
+      return parseJson(withFiniteNumbers(text.replace(/^\ufeff/, '')));
+    } catch (error) {
+      throw new Refusal(`${file} is not a notebook: ${(error as Error).message}`);
+    }
+  }
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {
@@ -70,116 +72,4 @@ function isDeeperThan(levels: number, value: unknown): boolean {
   return (
     isNested && (levels === 0 || Object.values(value).some(each => isDeeperThan(levels - 1, each)))
   );
-}
-
-/** The notebook's text with the changed cells' new sources, and the new cells. */
-export function withChanges(text: string, changes: readonly CellChange[]): string {
-  const cells = layoutOf(text);
-  let result = text;
-  for (const change of [...changes].reverse()) {
-    const cell = cells[change.cell - 1];
-    const source = cell && member(cell, 'source');
-    if (!source) {
-      throw new Refusal(`cell ${change.cell} has no source`);
-    }
-    const [start, end, json] =
-      change.follows === undefined
-        ? [source.offset, source.offset + source.length, printSource(text, source, change.after)]
-        : [
-            cell.offset + cell.length,
-            cell.offset + cell.length,
-            printCell(text, cell, change.after)
-          ];
-    result = result.slice(0, start) + json + result.slice(end);
-  }
-  return result;
-}
-
-/** Finds the line of the notebook's text on which a line of a cell starts. */
-export function lineFinder(text: string): (location: Location) => number {
-  let cells: Node[] | undefined;
-  let breaks: number[] | undefined;
-  return ({ cell, line }) => {
-    cells ??= layoutOf(text);
-    breaks ??= [...text.matchAll(/\r\n?|\n/g)].map(({ index }) => index);
-    const source = member(cells[cell - 1], 'source');
-    let lines = 1;
-    const item = source?.children?.find(({ value }) => {
-      const parts = String(value).split('\n');
-      const last = lines + parts.length - (parts.at(-1) ? 1 : 2);
-      lines += parts.length - 1;
-      return line <= last;
-    });
-    const offset = (item ?? source)?.offset ?? 0;
-    return countWhile(breaks, each => each < offset) + 1;
-  };
-}
-
-/** Where the cells and their parts stand in the text. */
-function layoutOf(text: string): Node[] {
-  return member(parseTree(text), 'cells')?.children ?? [];
-}
-
-/** Of two members with one key, the last counts, as it does for Jupyter. */
-function member(object: Node | undefined, key: string): Node | undefined {
-  const named = object?.children?.filter(({ children }) => children?.[0]?.value === key);
-  return named?.at(-1)?.children?.[1];
-}
-
-/** A new code cell, laid out like the one that it follows, and with an id if that has one. */
-function printCell(text: string, previous: Node, source: string): string {
-  const id = member(previous, 'id') ? { id: randomUUID().slice(0, 8) } : {};
-  const cell = {
-    cell_type: 'code',
-    execution_count: null,
-    ...id,
-    metadata: {},
-    outputs: [],
-    source: source.split(/(?<=\n)/)
-  };
-  const lead =
-    /\r?\n[ \t]*$/.exec(text.slice(Math.max(previous.offset - 100, 0), previous.offset))?.[0] ?? '';
-  const indent = lead.replace(/\r?\n/, '');
-  return `,${lead}${JSON.stringify(cell, null, indent.slice(indent.length / 2)).replace(/\n/g, lead)}`;
-}
-
-/** A source in the form that it had: a string, or a list whose unchanged lines keep their spelling. */
-function printSource(text: string, node: Node, source: string): string {
-  const raw = (part: Node): string => text.slice(part.offset, part.offset + part.length);
-  const isEscaped = /\\u(?!00[0-7])/.test(raw(node)) && !/\P{ASCII}/u.test(raw(node));
-  const print = (value: string): string => {
-    const json = JSON.stringify(value);
-    return isEscaped
-      ? json.replace(
-          /[\u0080-\uffff]/g,
-          unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`
-        )
-      : json;
-  };
-  const items = node.children ?? [];
-  const endOf = (part: Node): number => part.offset + part.length;
-  const [first] = items;
-  const last = items.at(-1);
-  if (!first || !last) {
-    return print(source);
-  }
-  // What stands between one item and the next. New items are set apart as the last two are.
-  const gaps = items
-    .slice(1)
-    .map((item, index) => text.slice(endOf(items[index] ?? item), item.offset));
-  const opening = text.slice(node.offset, first.offset);
-  const usualGap = gaps.at(-1) ?? `,${opening.slice(1)}`;
-  const old = items.map((item, index) => ({ json: raw(item), gap: gaps[index] ?? usualGap }));
-  const lines = diffArrays<string>(
-    items.map(item => String(item.value)),
-    source.split(/(?<=\n)/)
-  ).flatMap(part => {
-    if (part.added) {
-      return part.value.map(line => ({ json: print(line), gap: usualGap }));
-    }
-    const taken = old.splice(0, part.value.length);
-    return part.removed ? [] : taken;
-  });
-  const body = lines.map(({ json, gap }, index) => (index < lines.length - 1 ? json + gap : json));
-  return opening + body.join('') + text.slice(endOf(last), endOf(node));
 }

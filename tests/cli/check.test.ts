@@ -64,7 +64,7 @@ describe('files', () => {
       status: 2,
       out: expect.stringContaining('--> c.py:2:8'),
       err: `${text`
-        pitstop: a.ipynb is not a notebook: it is not valid JSON
+        pitstop: a.ipynb is not a notebook: it is not valid JSON in line 1
         pitstop: b.py is not a Python script: it is not text
         pitstop: cannot read gone.py: no such file or folder
         pitstop: job.log is neither a notebook nor a Python script`}\n`
@@ -208,6 +208,22 @@ describe('settings', () => {
       err: `pitstop: bad/pyproject.toml${message}\n`
     });
   });
+
+  it.each(['check', 'fix'])(
+    "let %s accept the ids of other extensions' pitfalls",
+    async command => {
+      file(
+        'pyproject.toml',
+        '[tool.pitstop]\nignore = ["acme.quota"]\nenable = ["acme.disk-full"]'
+      );
+      const flags = ['--ignore', 'acme.a,horovod-not-initialized', '--enable', 'org.acme.b'];
+      expect(await pitstop([command, file('a.py', EARLY), ...flags])).toEqual({
+        status: 0,
+        out: expect.stringMatching(/no known pitfall|nothing to fix/),
+        err: ''
+      });
+    }
+  );
 
   it('refuse an unknown id in a flag', async () => {
     expect(await pitstop(['check', folder, '--ignore', 'x'])).toEqual({

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { EARLY, file, json, notebook, pitstop } from '../support/command';
+import { EARLY, EARLY_FIXED, file, json, notebook, pitstop } from '../support/command';
 
 const lines = (count: number, line: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => `${line(index)}\n`).join('');
@@ -21,6 +21,12 @@ describe.each(['check', 'fix'])('%s refuses', command => {
       'a.ipynb',
       notebook(EARLY, ...Array<string>(1e4).fill('')),
       ' has more than 10000 code cells'
+    ],
+    [
+      'brackets without end',
+      'a.ipynb',
+      '['.repeat(1e5),
+      ' is not a notebook: it is not valid JSON'
     ],
     [
       'deep JSON',
@@ -63,9 +69,15 @@ it('goes on after a long cell that does not parse', async () => {
   expect((await json('check', path)).findings).toMatchObject([{ cell: 3, line: 2 }]);
 });
 
-it('loads no parser for code that mentions no framework', async () => {
+it.each([
+  ['mentions no framework', 'import numpy'],
+  [
+    'is distributed only in its licence',
+    '# distributed under the License is distributed on an "AS IS" BASIS\nimport torch'
+  ]
+])('loads no parser for code that %s', async (_, code) => {
   const loadParser = () => Promise.reject(new Error('loaded'));
-  expect(await pitstop(['check', file('a.py', 'import numpy')], '', { loadParser })).toMatchObject({
+  expect(await pitstop(['check', file('a.py', code)], '', { loadParser })).toMatchObject({
     status: 0,
     err: ''
   });
@@ -104,6 +116,16 @@ describe('notebooks as editors save them', () => {
     ];
     const path = file('a.ipynb', JSON.stringify({ metadata, nbformat: 4, cells }));
     expect((await json('check', path)).findings).toMatchObject([{ cell: 5, line: 2 }]);
+  });
+
+  it('reads and fixes one in which Python has written NaN and Infinity', async () => {
+    const plot = '"metadata": {"a": [NaN, -Infinity, "NaN"], "b": {"c": Infinity}, "d": NaN}';
+    const saved = (source: string) =>
+      notebook(`${source}x = "NaN"`).replaceAll('"metadata": {}', plot);
+    const path = file('a.ipynb', saved(EARLY));
+    expect((await json('check', path)).findings).toMatchObject([{ cell: 2, line: 2 }]);
+    await pitstop(['fix', path]);
+    expect(fs.readFileSync(path, 'utf8')).toBe(saved(EARLY_FIXED));
   });
 
   it('passes over one in R', async () => {
