@@ -74,6 +74,13 @@ test("a project's `pyproject.toml` ignores a pitfall", async ({ notebook, page }
   await expect(notebook.underlines(2)).toHaveText(['hvd.size()']);
 });
 
+test('prose that asks for a restart parts two starts of Ray', async ({ notebook }) => {
+  const prose = { cell_type: 'markdown', source: 'Now restart the kernel.' };
+  await notebook.open(['import ray\nray.init()', prose, 'ray.init()', 'ray.init()'], 'no kernel');
+  await expect(notebook.underlines(4)).toHaveCount(1);
+  await expect(notebook.underlines(3)).toHaveCount(0);
+});
+
 test('the sidebar lists the findings, and applies the automatic fixes as one step', async ({
   notebook,
   page

@@ -99,7 +99,7 @@ async function checkFile(file: string, projects: Projects, host: Host): Promise<
   const project = projects.of(file);
   const source = readSource(file);
   const analyser = new Analyser(host, await project.environment());
-  if (!mayHavePitfalls(source.cells.flatMap(cell => (cell.isPython ? cell.source : [])))) {
+  if (!mayHavePitfalls(source.cells)) {
     return [];
   }
   const hits = await analyser.source(source, project.policy);

@@ -21,8 +21,6 @@ export async function readOutput(file: string, host: Host): Promise<Log | Code> 
   const anchors = anchorsOf(host.catalog);
   const reader = new FailureReader(anchors);
   const sieve = new Sieve(reader, anchors);
-  // A log that is copied from a web page or a chat may have no-break spaces for its blanks.
-  const push = (some: string): void => reader.push(some.replaceAll('\u00a0', ' '));
   let isNotebook: boolean | undefined = /\.ipynb(?:\.gz)?$/i.test(file) || undefined;
   let text = '';
   for await (const chunk of withProgress(file, host, lines => sieve.take(lines))) {
@@ -32,14 +30,14 @@ export async function readOutput(file: string, host: Host): Promise<Log | Code> 
     }
     isNotebook ??= text.length > 100 ? NOTEBOOK_START.test(text) : undefined;
     if (isNotebook === false) {
-      push(text);
+      reader.push(text);
       text = '';
     }
   }
   if (isNotebook ?? NOTEBOOK_START.test(text)) {
     return { file, isScript: false, cells: parseNotebook(text, file) };
   }
-  push(text);
+  reader.push(text);
   return { file, failure: toFailure(reader.end()) };
 }
 

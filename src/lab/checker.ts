@@ -1,5 +1,5 @@
 import { type ISignal, Signal } from '@lumino/signaling';
-import { mayHavePitfalls } from '../core/relevance';
+import { anyCodeHas, mayHavePitfalls } from '../core/relevance';
 import type { Subject } from './subject';
 import type { Mark, Snapshot } from './worker/analysis';
 
@@ -90,9 +90,8 @@ export class Checker {
 }
 
 function isWorthParsing({ cells, declared }: Snapshot): boolean {
-  const sources = cells.map(({ source }) => source);
   const names = declared.flatMap(({ call }) => call?.name.split('.').slice(-1) ?? []);
-  return mayHavePitfalls(sources) || names.some(name => sources.some(each => each.includes(name)));
+  return mayHavePitfalls(cells) || names.some(name => anyCodeHas(cells, new RegExp(name)));
 }
 
 function hasSameCode({ cells }: Snapshot, { cells: others }: Snapshot): boolean {

@@ -42,10 +42,12 @@ export class Subject {
     const { ignore, enable } = this.preferences.values;
     const cells = [...this.context.model.cells].map(cell => {
       const isCode = isCodeCellModel(cell);
+      const source = cell.sharedModel.getSource();
       return {
         id: cell.id,
         isPython: isCode && isPython,
-        source: isCode ? cell.sharedModel.getSource() : '',
+        // Prose may tell the reader to restart the kernel. It may also hold whole pictures.
+        source: isCode ? source : elide(source, 10_000),
         executionCount: isCode ? cell.executionCount : undefined,
         ranSource: this.runs.ranSource(cell.id)
       };

@@ -18,3 +18,12 @@ def test_says_that_node_is_missing(tmp_path):
     run = launch("list", env={"PATH": str(tmp_path)})
     assert run.returncode == 2
     assert "needs Node.js" in run.stderr
+
+
+def test_refuses_an_old_node(tmp_path):
+    node = tmp_path / "node"
+    node.write_text("#!/bin/sh\necho v18.20.4\n")
+    node.chmod(0o755)
+    run = launch("list", env={"PATH": str(tmp_path)})
+    assert (run.returncode, run.stdout) == (2, "")
+    assert "needs Node.js 20.19" in run.stderr

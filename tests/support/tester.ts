@@ -46,7 +46,7 @@ export function checkFor(cells: Cell[], environment: Environment, enable: string
   const subject = { program: new Program(cells, parser), environment };
   const findings = check(subject, { ignore: [], enable }, catalog, rethrow);
   // The product parses only what passes this test.
-  return { findings: mayHavePitfalls(cells.map(({ source }) => source)) ? findings : [] };
+  return { findings: mayHavePitfalls(cells) ? findings : [] };
 }
 
 export function rethrow(_: string, error: unknown): never {

@@ -16,7 +16,9 @@ export class FailureReader {
     this._collector = new Collector(this._searches);
   }
 
-  push(text: string): void {
+  push(chunk: string): void {
+    // Output that is copied from a web page or a chat may have no-break spaces for its blanks.
+    const text = chunk.replaceAll('\u00a0', ' ');
     this._size += text.length;
     this._paste = this._size <= PASTE_LIMIT ? this._paste + text : '';
 

@@ -7,7 +7,7 @@ import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
 import { ingredientsOf, lengthOf, storesTo, stringOf } from '../python/values';
-import { soleOrigin } from './source';
+import { soleOrigin } from '../python/queries';
 
 export interface Cluster {
   jobs: { key: Node; name?: string; tasks?: Node[] }[];

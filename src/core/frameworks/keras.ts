@@ -11,8 +11,8 @@ import { literalOf } from '../python/literals';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf } from '../python/syntax';
 import { constantOf } from '../python/values';
-import { isInFailedCell } from './last-run';
-import { anyOf, isForeign, makes } from './source';
+import { isInFailedCell } from '../last-run';
+import { anyOf, isForeign, makes } from '../python/queries';
 import { variableSeenBy } from './variables';
 
 export const RUNS_MODEL = /^(?:fit|evaluate|predict)$/;

@@ -4,7 +4,7 @@ import { isDefined, reachable } from '../collections';
 import { flowOf, unpackedFrom } from '../python/flow';
 import type { Program } from '../python/program';
 import { calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
-import { loopOf } from './source';
+import { loopOf } from '../python/queries';
 import { strategyRuns } from './steps';
 
 export interface PerReplica {

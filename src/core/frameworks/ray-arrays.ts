@@ -5,7 +5,7 @@ import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, type Node, valuesOf } from '../python/syntax';
 import { numberOf } from '../python/values';
-import { soleOrigin } from './source';
+import { soleOrigin } from '../python/queries';
 
 /** By the position of their `shape` or `size`. */
 const SHAPED: [RegExp, number][] = [

@@ -10,7 +10,7 @@ import { argument, calleeName, hasSplat, type Node, receiverOf } from '../python
 import { constantOf, makersOf, numberOf } from '../python/values';
 import { rayCalls, type RaySend, remotesOf } from './ray';
 import { wrappedBy } from './shipping';
-import { mentions } from './source';
+import { mentions } from '../python/queries';
 
 export type Resource = 'CPU' | 'GPU';
 export type Amounts = Partial<Record<Resource, number>>;

@@ -10,7 +10,7 @@ import type { Program } from '../python/program';
 import { argument, calleeName, decoratorsOf, type Node, valuesOf } from '../python/syntax';
 import { pipelineOf } from './datasets';
 import { definitionsIn, type Send, sendsOf } from './shipping';
-import { loopedOver } from './source';
+import { loopedOver } from '../python/queries';
 
 /** See `_private/auto_init_hook.py`. */
 const STARTS_RAY = /^ray\.(?:put|get_actor|data\.(?:range|from_\w+|read_\w+)|tune\.run)$/;

@@ -3,14 +3,14 @@
 import { lineEnd } from '../cell';
 import { type Edit, UnsafeEdit } from '../edits/edit';
 import { hoist } from '../edits/moves';
-import { callsRunBy, routesTo } from '../python/context';
+import { callsRunBy, localRoutesTo } from '../python/context';
 import { apisOf, isCallOf } from '../python/imports';
 import { siblingsOf, statementsBefore } from '../python/needs';
 import type { Program } from '../python/program';
 import { calleeName, type Node } from '../python/syntax';
 import { DATASET_SOURCE } from './datasets';
 import { READY_MODEL } from './keras';
-import { anyOf } from './source';
+import { anyOf } from '../python/queries';
 
 export const SETS_DEVICES =
   /^tensorflow\.config\.(?:experimental\.)?set_(?:memory_growth|visible_devices|\w+_device_configuration)$/;
@@ -33,7 +33,7 @@ const STANDS_ON_IT =
 
 /** The call that surely starts the runtime before a node runs, on every way to that node. */
 export function firstOpBefore(program: Program, node: Node): Node | undefined {
-  const routes = routesTo(program, node);
+  const routes = localRoutesTo(program, node);
   const firsts = routes
     .filter(([first]) => !routes.some(other => other[1] === first))
     .map(route =>
@@ -48,7 +48,7 @@ export function firstOpBefore(program: Program, node: Node): Node | undefined {
 
 /** The first statement that may start the runtime, among those that can be overtaken. */
 export function firstSuspectBefore(program: Program, node: Node): Node | undefined {
-  return routesTo(program, node)
+  return localRoutesTo(program, node)
     .flatMap(([place = node]) => statementsBefore(program, place))
     .find(statement => mayStart(program, statement));
 }

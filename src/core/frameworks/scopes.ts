@@ -10,7 +10,7 @@ import type { Program } from '../python/program';
 import { argument, calleeName, type Node, receiverOf, valuesOf } from '../python/syntax';
 import { areSame, makersOf } from '../python/values';
 import { fitCalls, FUNCTIONAL, isKerasModel, READY_MODEL, SEQUENTIAL } from './keras';
-import { anyOf, isForeign, makes } from './source';
+import { anyOf, isForeign, makes } from '../python/queries';
 import { optimizerSteps, replicaCalls } from './steps';
 import { hasSeveralReplicas, isInScope, scopesAround, strategiesOf } from './strategies';
 

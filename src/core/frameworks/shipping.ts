@@ -8,8 +8,8 @@ import { flowOf, rayTarget } from '../python/flow';
 import { isCallOf, refersTo } from '../python/imports';
 import type { Program } from '../python/program';
 import { argument, calleeName, methodsOf, type Node, receiverOf, valuesOf } from '../python/syntax';
-import { failedCode } from './last-run';
-import { isForeign } from './source';
+import { failedCode } from '../last-run';
+import { isForeign } from '../python/queries';
 
 const SENDER = /^(?:ray|horovod|cloudpickle|joblib|dask|distributed|pyspark|zoo|bigdl)\./;
 const SENDING_METHOD =

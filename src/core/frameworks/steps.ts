@@ -17,7 +17,7 @@ import {
   receiverOf
 } from '../python/syntax';
 import { makersOf } from '../python/values';
-import { callsBehind } from './source';
+import { callsBehind } from '../python/queries';
 import { isInScope, strategiesOf } from './strategies';
 
 /** The calls that apply a tape's gradients. */

@@ -14,10 +14,10 @@ import {
   valuesOf
 } from '../python/syntax';
 import { makersOf, stringOf } from '../python/values';
-import { isCertain } from './certainty';
+import { isCertain } from '../python/certainty';
 import { commandsRunning, startsRanks } from './launch-commands';
 import { definitionsIn, sendsOf } from './shipping';
-import { isForeign } from './source';
+import { isForeign } from '../python/queries';
 import { ownClassesOf } from './torch';
 import { devicesArgument, runsOf, startMethodOf, trainersOf } from './torch-lightning';
 

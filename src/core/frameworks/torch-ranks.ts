@@ -6,7 +6,7 @@ import type { Program } from '../python/program';
 import type { Node } from '../python/syntax';
 import { constantOf, numberOf } from '../python/values';
 import { commandsRunning, COUNT_OPTION, optionOf, startsRanks } from './launch-commands';
-import { mentions } from './source';
+import { mentions } from '../python/queries';
 import { groupInits, groupSettings } from './torch';
 import { launchesAround } from './torch-launchers';
 import { settingsOf } from './variables';

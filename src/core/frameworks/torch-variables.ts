@@ -4,7 +4,7 @@ import { isCallOf } from '../python/imports';
 import type { Program } from '../python/program';
 import { calleeName, hasSplat, type Node } from '../python/syntax';
 import { stringOf } from '../python/values';
-import { isForeign, mentions } from './source';
+import { isForeign, mentions } from '../python/queries';
 import { groupSettings, usesRankManager } from './torch';
 
 /** The variables that a call of `init_process_group` reads, as far as the source tells. */

@@ -4,7 +4,6 @@ import { isDefined } from '../collections';
 import type { Edit } from '../edits/edit';
 import { insertBefore, provideModule } from '../edits/statements';
 import type { Environment } from '../environment/environment';
-import { variableOf } from '../environment/variables';
 import { itemOf } from '../python/flow';
 import { callsOf, refersTo } from '../python/imports';
 import { literalOf } from '../python/literals';
@@ -12,7 +11,7 @@ import { assignedValue } from '../python/names';
 import type { Program } from '../python/program';
 import { argument, type Node, valuesOf } from '../python/syntax';
 import { storesTo, stringOf } from '../python/values';
-import { soleOrigin } from './source';
+import { soleOrigin } from '../python/queries';
 
 /**
  * A variable as the code will see it: its own last setting, or else that of `%env` or the kernel,
@@ -24,9 +23,14 @@ export function variableSeenBy(
   name: string
 ): { value?: string; at?: Node } | undefined {
   const stored = storedValues(program, name).at(-1);
-  const inherited = stored ? undefined : variableOf(program, environment, name);
+  const inherited = stored
+    ? undefined
+    : (magicVariables(program).get(name) ?? environment.variables?.[name]);
+  if (typeof inherited === 'string') {
+    return { value: inherited };
+  }
   const own = stored ?? passedValues(program, name, /^os\.environ\.setdefault$/)[0];
-  return inherited ?? (own && { value: stringOf(program, own), at: own.statement() });
+  return own && { value: stringOf(program, own), at: own.statement() };
 }
 
 /** All the values that the code may give a variable, in order. */
@@ -74,4 +78,11 @@ function passedValues(program: Program, name: string, api: RegExp): Node[] {
   return callsOf(program, api)
     .map(valuesOf)
     .flatMap(([key, value]) => (value && literalOf(key) === name ? [value] : []));
+}
+
+function magicVariables(program: Program): Map<string, string> {
+  const settings = program.parsedCells.flatMap(({ root }) => [
+    ...root.text.matchAll(/^%env +(\w+)[= ](.*)$/gm)
+  ]);
+  return new Map(settings.map(([, name = '', value = '']) => [name, value.trim()]));
 }

@@ -6,8 +6,8 @@ import { flowOf, rayTarget } from '../python/flow';
 import type { Program } from '../python/program';
 import { argument, calleeName, functionAround, type Node } from '../python/syntax';
 import { fitCalls } from './keras';
-import { failedCode } from './last-run';
-import { isForeign, loopsAround } from './source';
+import { failedCode } from '../last-run';
+import { isForeign, loopsAround } from '../python/queries';
 
 const WORKS =
   /^(?:fit\w*|train\w*|evaluate|predict|backward|apply_gradients|sleep|load\w*|download\w*)$/;

@@ -2,7 +2,7 @@
 
 import { reachable } from '../collections';
 import { remembered } from '../memo';
-import { flowOf } from './flow';
+import { flowOf, rayTarget } from './flow';
 import type { Binding } from './names';
 import type { Program } from './program';
 import { classOf, definedName, functionAround, methodsOf, type Node } from './syntax';
@@ -38,6 +38,11 @@ export function routesTo(program: Program, node: Node): Node[][] {
   return [...routes.values()];
 }
 
+/** Those of the routes that stay in the node's own process. */
+export function localRoutesTo(program: Program, node: Node): Node[][] {
+  return routesTo(program, node).filter(route => !route.slice(0, -1).some(rayTarget));
+}
+
 /** The statements of these types whose bodies hold a node, within its function, innermost first. */
 export function blocksAround(node: Node, ...types: string[]): Node[] {
   const owner = functionAround(node);
@@ -49,7 +54,7 @@ export function blocksAround(node: Node, ...types: string[]): Node[] {
 
 const callsRun = new WeakMap<Program, Map<Node, Node[]>>();
 
-/** The calls that run when a statement does, those in the notebook's own functions included. */
+/** The calls that run when a statement does, in its process and through the notebook's own functions. */
 export function callsRunBy(program: Program, statement: Node): Node[] {
   const known = remembered(callsRun, program, () => new Map<Node, Node[]>());
   return remembered(known, statement, () => searchCalls(program, statement)).slice();
@@ -60,7 +65,7 @@ function searchCalls(program: Program, statement: Node): Node[] {
   const own = (code: Node, owner?: Node): Node[] =>
     code.find('call').filter(call => functionAround(call) === owner);
   return reachable(own(statement, functionAround(statement)), call =>
-    flow.targetsOf(call).flatMap(target => own(target, target))
+    rayTarget(call) ? [] : flow.targetsOf(call).flatMap(target => own(target, target))
   );
 }
 

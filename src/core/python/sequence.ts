@@ -1,6 +1,6 @@
 /** What is sure to have run before a node, under whatever conditions their common block runs. */
 
-import { callsRunBy, routesTo } from './context';
+import { callsRunBy, localRoutesTo } from './context';
 import { flowOf, rayTarget } from './flow';
 import { siblingsAbove, statementsBefore } from './needs';
 import type { Program } from './program';
@@ -26,7 +26,7 @@ const MAY_END = /clean|destroy|tear_?down|shut_?down|finali[sz]e|reset|restart|c
 /** The starts that follow another in one block, each by itself or through plain helpers. */
 export function repeatedStarts(program: Program, { starts, interrupts }: Once): Repeat[] {
   const routes = starts
-    .flatMap(start => routesTo(program, start))
+    .flatMap(start => localRoutesTo(program, start))
     .filter(route => isStraight(program, route));
   const startedBy = new Map(routes.map(route => [route[0]?.statement(), route.at(-1)]));
   const mayEnd = (call: Node): boolean =>

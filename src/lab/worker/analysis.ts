@@ -82,7 +82,7 @@ export class Analysis {
     }
     const environment = environmentOf(snapshot);
     const own = catalogFor(snapshot);
-    if (!snapshot.cells.some(({ source }) => mentionsFramework(source))) {
+    if (!mentionsFramework(snapshot.cells)) {
       // The parser is fetched only if the output alone tells of a framework.
       const bare = diagnose({ failure, program: Program.EMPTY, environment }, own, onFault);
       if (bare.findings.length === 0 && !bare.unwrapped) {

@@ -9,7 +9,7 @@ import {
   shardsByRank
 } from '../../core/frameworks/horovod';
 import { compileCalls } from '../../core/frameworks/keras';
-import { loopOf } from '../../core/frameworks/source';
+import { loopOf } from '../../core/python/queries';
 import { gradientCallsOf } from '../../core/frameworks/steps';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';

@@ -1,9 +1,9 @@
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
+import { isCertain } from '../../core/python/certainty';
 import { HOROVOD_RUN, horovodCalls } from '../../core/frameworks/horovod';
 import { sendsOf } from '../../core/frameworks/shipping';
-import { callsBefore } from '../../core/frameworks/source';
+import { callsBefore } from '../../core/python/queries';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { routesTo } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';

@@ -2,7 +2,7 @@ import { unique } from '../../core/collections';
 import { hoist } from '../../core/edits/moves';
 import { said } from '../../core/failure/wording';
 import { horovodCalls, rankTestAround } from '../../core/frameworks/horovod';
-import { isEdited } from '../../core/frameworks/last-run';
+import { isEdited } from '../../core/last-run';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsRunBy } from '../../core/python/context';
 import type { Program } from '../../core/python/program';

@@ -5,7 +5,7 @@ import {
   provideModule,
   tensorflowInHelper
 } from '../../core/edits/statements';
-import { attributeStores, mentions } from '../../core/frameworks/source';
+import { attributeStores, mentions } from '../../core/python/queries';
 import { scalesWithReplicas } from '../../core/frameworks/strategies';
 import type { Diagnosis, Plan, Remedy } from '../../core/pitfall';
 import { callsOf } from '../../core/python/imports';

@@ -8,7 +8,7 @@ import {
   keras3Replication,
   kerasGeneration
 } from '../../core/frameworks/keras';
-import { messagesOf } from '../../core/frameworks/last-run';
+import { messagesOf } from '../../core/last-run';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
 import { sendsOf } from '../../core/frameworks/shipping';
 import {

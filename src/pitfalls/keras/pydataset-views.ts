@@ -2,7 +2,7 @@ import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { kerasGeneration, PY_DATASET } from '../../core/frameworks/keras';
 import { mirroredFits } from '../../core/frameworks/scopes';
-import { returnedBy } from '../../core/frameworks/source';
+import { returnedBy } from '../../core/python/queries';
 import { isTfDistribute } from '../../core/frameworks/strategies';
 import type { Pitfall } from '../../core/pitfall';
 import { flowOf } from '../../core/python/flow';

@@ -1,5 +1,5 @@
 import { RUNS_MODEL } from '../../core/frameworks/keras';
-import { failedCalls } from '../../core/frameworks/last-run';
+import { failedCalls } from '../../core/last-run';
 import { isOnScopedObject } from '../../core/frameworks/scopes';
 import { strategyRuns } from '../../core/frameworks/steps';
 import { strategiesOf } from '../../core/frameworks/strategies';

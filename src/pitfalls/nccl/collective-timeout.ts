@@ -1,5 +1,5 @@
 import { said } from '../../core/failure/wording';
-import { testJustAround } from '../../core/frameworks/certainty';
+import { testJustAround } from '../../core/python/certainty';
 import { COLLECTIVES, distributedCalls, ncclInits } from '../../core/frameworks/torch';
 import { isOneProcess, isRankZeroTest } from '../../core/frameworks/torch-ranks';
 import { type Pitfall, report } from '../../core/pitfall';

@@ -1,9 +1,9 @@
 /** Whether a fixed `set_device` puts several ranks of one machine on one GPU. */
 
 import { isDefined } from '../../core/collections';
-import { isCertain } from '../../core/frameworks/certainty';
+import { isCertain } from '../../core/python/certainty';
 import { usesRay } from '../../core/frameworks/ray';
-import { mentions } from '../../core/frameworks/source';
+import { mentions } from '../../core/python/queries';
 import { DDP, ncclInits } from '../../core/frameworks/torch';
 import { devicesGivenTo, gpuNumbers, partsOfDevice } from '../../core/frameworks/torch-devices';
 import { launchesAround } from '../../core/frameworks/torch-launchers';

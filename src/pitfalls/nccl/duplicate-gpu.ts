@@ -2,7 +2,7 @@ import { UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertBefore, type Provided, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { isUnrun } from '../../core/frameworks/last-run';
+import { isUnrun } from '../../core/last-run';
 import { groupInits } from '../../core/frameworks/torch';
 import { setDeviceCalls } from '../../core/frameworks/torch-devices';
 import { launchesAround, runsUnderLauncher } from '../../core/frameworks/torch-launchers';

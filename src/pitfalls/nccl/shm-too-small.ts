@@ -1,6 +1,6 @@
 import { insertAt } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
-import { mentions } from '../../core/frameworks/source';
+import { mentions } from '../../core/python/queries';
 import { failedCommands, failedLaunches } from '../../core/frameworks/torch-failures';
 import { setVariable } from '../../core/frameworks/variables';
 import { type Pitfall, report } from '../../core/pitfall';

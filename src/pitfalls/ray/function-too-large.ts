@@ -1,8 +1,8 @@
 import { agreed, unique } from '../../core/collections';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { isCaught } from '../../core/frameworks/certainty';
-import { isUnrun } from '../../core/frameworks/last-run';
+import { isCaught } from '../../core/python/certainty';
+import { isUnrun } from '../../core/last-run';
 import { rayCalls, raySends } from '../../core/frameworks/ray';
 import { bytesOf } from '../../core/frameworks/ray-arrays';
 import {

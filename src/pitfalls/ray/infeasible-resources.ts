@@ -2,8 +2,8 @@ import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { setValue } from '../../core/edits/expressions';
 import { type Environment, isAtLeast } from '../../core/environment/environment';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { surelyRuns } from '../../core/frameworks/certainty';
-import { isEdited } from '../../core/frameworks/last-run';
+import { surelyRuns } from '../../core/python/certainty';
+import { isEdited } from '../../core/last-run';
 import { type RaySend, raySends } from '../../core/frameworks/ray';
 import {
   type Amounts,

@@ -6,14 +6,14 @@ import {
   isUnconditional,
   isUnderInitializedTest,
   testJustAround
-} from '../../core/frameworks/certainty';
+} from '../../core/python/certainty';
 import { rayCalls, startsRay } from '../../core/frameworks/ray';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { statementsBefore, statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import { repeatedStarts } from '../../core/python/sequence';
+import { isRestarted, repeatedStarts } from '../../core/python/sequence';
 import {
   argument,
   calleeName,
@@ -59,6 +59,14 @@ function clashesFromTop(program: Program): { init: Node; starter: Node }[] {
     return runOf(program, module).flatMap(({ call, isSure }) => {
       const isInit = isCallOf(program, call, /^ray\.init$/);
       const isLasting = !call.enclosing('with_item') && !argument(call, 'allow_multiple');
+      if (
+        isInit &&
+        starter &&
+        starter.cell.id !== call.cell.id &&
+        isRestarted(program, starter, call)
+      ) {
+        starter = undefined;
+      }
       if (stopsRay(program, call)) {
         starter = undefined;
       } else if (isInit && isSure && starter && !hasSplat(call) && !isRepeatable(program, call)) {

@@ -1,8 +1,8 @@
 import { setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { surelyRuns } from '../../core/frameworks/certainty';
-import { isInFailedCell } from '../../core/frameworks/last-run';
+import { surelyRuns } from '../../core/python/certainty';
+import { isInFailedCell } from '../../core/last-run';
 import { rayCalls, sentToRay, startsRay } from '../../core/frameworks/ray';
 import { suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';

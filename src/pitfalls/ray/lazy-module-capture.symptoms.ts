@@ -2,7 +2,7 @@
 
 import { type Environment, isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
-import { framesBelowUser } from '../../core/frameworks/last-run';
+import { framesBelowUser } from '../../core/last-run';
 import type { Incident } from '../../core/pitfall';
 
 export interface Symptom {

@@ -3,7 +3,7 @@ import { HOROVOD_RUN } from '../../core/frameworks/horovod';
 import { raySends } from '../../core/frameworks/ray';
 import { bindInside } from '../../core/frameworks/ray-captures';
 import { sendsOf, shippedIn } from '../../core/frameworks/shipping';
-import { anyOf } from '../../core/frameworks/source';
+import { anyOf } from '../../core/python/queries';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { capturesOf, functionsPickledWith, isReached } from '../../core/python/context';
 import { rayTarget } from '../../core/python/flow';

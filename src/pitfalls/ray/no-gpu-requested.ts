@@ -1,11 +1,11 @@
 import { reachable } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
-import { isUnconditional } from '../../core/frameworks/certainty';
-import { functionsOfFrame, isInFailedCell } from '../../core/frameworks/last-run';
+import { isUnconditional } from '../../core/python/certainty';
+import { functionsOfFrame, isInFailedCell } from '../../core/last-run';
 import { isOnRayWorker, type RaySend, raySends } from '../../core/frameworks/ray';
 import { failedSends } from '../../core/frameworks/shipping';
-import { mentions } from '../../core/frameworks/source';
+import { mentions } from '../../core/python/queries';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { functionsPickledWith, isReached } from '../../core/python/context';
 import { flowOf, rayTarget } from '../../core/python/flow';

@@ -3,7 +3,7 @@
 import { isDefined } from '../../core/collections';
 import { sentToRay } from '../../core/frameworks/ray';
 import { isNewArray } from '../../core/frameworks/ray-arrays';
-import { loopOf, passedFor, returnedBy } from '../../core/frameworks/source';
+import { loopOf, passedFor, returnedBy } from '../../core/python/queries';
 import { flowOf, rayTarget, unpackedFrom } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { assignedValue, type Binding } from '../../core/python/names';

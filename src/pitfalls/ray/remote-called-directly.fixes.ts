@@ -5,7 +5,7 @@ import { type Edit, insertAt, UnsafeEdit, wrap } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
 import { actorClassesOf, membersOf, rayCalls } from '../../core/frameworks/ray';
-import { loopedOver } from '../../core/frameworks/source';
+import { loopedOver } from '../../core/python/queries';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';
 import {

@@ -1,6 +1,6 @@
 import { agreed } from '../../core/collections';
 import { said } from '../../core/failure/wording';
-import { mayBeCaught } from '../../core/frameworks/certainty';
+import { mayBeCaught } from '../../core/python/certainty';
 import { remotesOf, usesRay } from '../../core/frameworks/ray';
 import { onTrail, suspects } from '../../core/incident';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';

@@ -1,7 +1,7 @@
 /** The objects that are known not to survive pickling. */
 
 import { isDefined } from '../../core/collections';
-import { isUnconditional } from '../../core/frameworks/certainty';
+import { isUnconditional } from '../../core/python/certainty';
 import { isSource, pipelineOf, TF_DATA } from '../../core/frameworks/datasets';
 import { flowOf, rayTarget } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';

@@ -2,8 +2,8 @@ import { agreed, unique } from '../../core/collections';
 import { isAtLeast } from '../../core/environment/environment';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { mayBeCaught } from '../../core/frameworks/certainty';
-import { framesBelowUser, isInFailedCell } from '../../core/frameworks/last-run';
+import { mayBeCaught } from '../../core/python/certainty';
+import { framesBelowUser, isInFailedCell } from '../../core/last-run';
 import { isOnRayWorker, rayCalls, raySends } from '../../core/frameworks/ray';
 import {
   accountOf,

@@ -1,4 +1,4 @@
-import { failedCalls } from '../../core/frameworks/last-run';
+import { failedCalls } from '../../core/last-run';
 import { rayCalls, type RaySend, raySends } from '../../core/frameworks/ray';
 import type { Pitfall } from '../../core/pitfall';
 import { rayTarget } from '../../core/python/flow';

@@ -3,7 +3,7 @@
 import { wrap } from '../../core/edits/edit';
 import { provideFunction, tensorflowInHelper } from '../../core/edits/statements';
 import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
-import { attributeStores } from '../../core/frameworks/source';
+import { attributeStores } from '../../core/python/queries';
 import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';
 import type { Diagnosis, Incident, Remedy } from '../../core/pitfall';

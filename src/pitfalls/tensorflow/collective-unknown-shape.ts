@@ -6,7 +6,7 @@ import {
   tensorflowInHelper
 } from '../../core/edits/statements';
 import { failedModelCall } from '../../core/frameworks/keras';
-import { callsBehind } from '../../core/frameworks/source';
+import { callsBehind } from '../../core/python/queries';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
 import { callsOf } from '../../core/python/imports';
 import { argument, calleeName, type Node } from '../../core/python/syntax';

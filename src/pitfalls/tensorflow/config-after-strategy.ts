@@ -3,7 +3,7 @@ import { isConfiguredAt } from '../../core/frameworks/cluster';
 import { strategyRuns } from '../../core/frameworks/steps';
 import { multiWorkerStrategies, strategiesOf } from '../../core/frameworks/strategies';
 import { type Diagnosis, type Pitfall, report } from '../../core/pitfall';
-import { routesTo } from '../../core/python/context';
+import { localRoutesTo } from '../../core/python/context';
 import { methodCalls } from '../../core/python/imports';
 import { argument, functionAround, type Node, outermostStatement } from '../../core/python/syntax';
 import { storesTo } from '../../core/python/values';
@@ -38,7 +38,7 @@ export const configAfterStrategy: Pitfall<Facts> = {
       }
       // A notebook may try the strategy alone first, and then set the variable for the processes that it starts.
       const trainings = [...methodCalls(program, /^fit$/), ...strategyRuns(program)]
-        .flatMap(call => routesTo(program, call).flatMap(([first]) => first ?? []))
+        .flatMap(call => localRoutesTo(program, call).flatMap(([first]) => first ?? []))
         .filter(isBeside);
       const [next] = program
         .inOrder([...trainings, ...strategiesOf(program).filter(isBeside)])

@@ -4,7 +4,7 @@ import type { Span } from '../../core/cell';
 import { type Edit, insertAt, UnsafeEdit } from '../../core/edits/edit';
 import { setArgument, setValue } from '../../core/edits/expressions';
 import { insertBefore } from '../../core/edits/statements';
-import { attributeStores } from '../../core/frameworks/source';
+import { attributeStores } from '../../core/python/queries';
 import { callsOf, refersTo } from '../../core/python/imports';
 import { literalOf } from '../../core/python/literals';
 import { assignedValue } from '../../core/python/names';

@@ -1,6 +1,6 @@
 import { unique } from '../../core/collections';
 import { passesThrough } from '../../core/failure/failure';
-import { messagesOf } from '../../core/frameworks/last-run';
+import { messagesOf } from '../../core/last-run';
 import { type Diagnosis, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { calleeName } from '../../core/python/syntax';
 import { quoted } from '../../core/text';

@@ -5,7 +5,7 @@ import { freshName, insertBefore } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
 import { fitCalls, kerasGeneration } from '../../core/frameworks/keras';
 import { distributedModels, type Part } from '../../core/frameworks/scopes';
-import { loopsAround } from '../../core/frameworks/source';
+import { loopsAround } from '../../core/python/queries';
 import {
   kindOf,
   multiWorkerStrategies,

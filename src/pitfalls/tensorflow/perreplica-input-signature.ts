@@ -2,7 +2,7 @@ import { removeArgument, setArgument } from '../../core/edits/expressions';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
 import { perReplicaOf } from '../../core/frameworks/per-replica';
-import { loopOf } from '../../core/frameworks/source';
+import { loopOf } from '../../core/python/queries';
 import { replicaCalls, tracerOf } from '../../core/frameworks/steps';
 import { hasSeveralReplicas, strategiesOf } from '../../core/frameworks/strategies';
 import { likeliest } from '../../core/incident';

@@ -4,7 +4,7 @@ import { said } from '../../core/failure/wording';
 import { LOSS_OBJECT } from '../../core/frameworks/keras';
 import { termsOf } from '../../core/frameworks/losses';
 import { type PerReplica, perReplicaOf } from '../../core/frameworks/per-replica';
-import { returnedBy } from '../../core/frameworks/source';
+import { returnedBy } from '../../core/python/queries';
 import { replicaCalls, replicaSteps, stepsRunBy, strategyRuns } from '../../core/frameworks/steps';
 import { hasSeveralReplicas, strategiesOf } from '../../core/frameworks/strategies';
 import { suspects } from '../../core/incident';

@@ -4,7 +4,7 @@ import { overlaps } from '../../core/cell';
 import { agreed } from '../../core/collections';
 import { isUserFrame, passesThrough } from '../../core/failure/failure';
 import { failedModelCall, FUNCTIONAL, SEQUENTIAL } from '../../core/frameworks/keras';
-import { anyOf, isForeign } from '../../core/frameworks/source';
+import { anyOf, isForeign } from '../../core/python/queries';
 import { scopesAround, sharesScope } from '../../core/frameworks/strategies';
 import type { Incident } from '../../core/pitfall';
 import { isCallOf } from '../../core/python/imports';

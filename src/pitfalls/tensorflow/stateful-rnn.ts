@@ -6,8 +6,8 @@ import {
   kerasGeneration,
   statefulLayers
 } from '../../core/frameworks/keras';
-import { messagesOf } from '../../core/frameworks/last-run';
-import { attributeStores } from '../../core/frameworks/source';
+import { messagesOf } from '../../core/last-run';
+import { attributeStores } from '../../core/python/queries';
 import { isInScope, isTfDistribute, kindOf } from '../../core/frameworks/strategies';
 import { beforeRunning, type Incident, type Pitfall, report } from '../../core/pitfall';
 import { argument, calleeName } from '../../core/python/syntax';

@@ -4,7 +4,7 @@ import { workersOf } from '../../core/frameworks/cluster';
 import { stepsOf, trainingDatasets, unseededShuffles } from '../../core/frameworks/datasets';
 import { shardsByRank } from '../../core/frameworks/horovod';
 import { fitCallsUnder } from '../../core/frameworks/scopes';
-import { attributeStores } from '../../core/frameworks/source';
+import { attributeStores } from '../../core/python/queries';
 import { multiWorkerStrategies } from '../../core/frameworks/strategies';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import type { Program } from '../../core/python/program';

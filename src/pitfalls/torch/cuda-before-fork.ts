@@ -1,7 +1,7 @@
 import { unique } from '../../core/collections';
 import { passesThrough } from '../../core/failure/failure';
 import { said, saidAnywhere } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
+import { isCertain } from '../../core/python/certainty';
 import { cudaStartsBefore, cudaSuspectsBefore, startsCuda } from '../../core/frameworks/torch-cuda';
 import { failedLaunches, showsLauncher } from '../../core/frameworks/torch-failures';
 import { kernelRoutes, type Launch, launchesOf } from '../../core/frameworks/torch-launchers';

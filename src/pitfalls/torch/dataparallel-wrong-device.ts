@@ -1,8 +1,8 @@
 import { agreed } from '../../core/collections';
 import { insertAt } from '../../core/edits/edit';
 import { said } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
-import { isUnrun } from '../../core/frameworks/last-run';
+import { isCertain } from '../../core/python/certainty';
+import { isUnrun } from '../../core/last-run';
 import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
 import { devicesOf, movesOf, redirect } from '../../core/frameworks/torch-devices';
 import { onTrail } from '../../core/incident';

@@ -3,7 +3,7 @@
 import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { freshName, insertBefore, provideModule } from '../../core/edits/statements';
-import { loopsAround } from '../../core/frameworks/source';
+import { loopsAround } from '../../core/python/queries';
 import { DATA_PARALLEL, modelCalledBy, modelOrigins } from '../../core/frameworks/torch';
 import { moveCalls } from '../../core/frameworks/torch-devices';
 import { callsRunBy, routesTo } from '../../core/python/context';

@@ -1,7 +1,7 @@
 /** The ways in which code without a call of DDP can still be right. */
 
 import { reachable } from '../../core/collections';
-import { isForeign, passedFor } from '../../core/frameworks/source';
+import { isForeign, passedFor } from '../../core/python/queries';
 import {
   COLLECTIVES,
   DATA_PARALLEL,

@@ -1,6 +1,6 @@
 import { unique } from '../../core/collections';
 import { replace } from '../../core/edits/expressions';
-import { isForeign } from '../../core/frameworks/source';
+import { isForeign } from '../../core/python/queries';
 import {
   DDP,
   groupInits,

@@ -4,8 +4,8 @@ import { replace } from '../../core/edits/expressions';
 import { provideModule } from '../../core/edits/statements';
 import { passesThrough } from '../../core/failure/failure';
 import { said } from '../../core/failure/wording';
-import { isUnconditional } from '../../core/frameworks/certainty';
-import { isEdited } from '../../core/frameworks/last-run';
+import { isUnconditional } from '../../core/python/certainty';
+import { isEdited } from '../../core/last-run';
 import {
   COUNT_OPTION,
   optionOf,

@@ -1,10 +1,10 @@
 import { hoist } from '../../core/edits/moves';
 import { insertBefore, provideModule } from '../../core/edits/statements';
 import { said } from '../../core/failure/wording';
-import { isCertain, isUnderMainGuard } from '../../core/frameworks/certainty';
-import { platformOf } from '../../core/frameworks/last-run';
+import { isCertain, isUnderMainGuard } from '../../core/python/certainty';
+import { platformOf } from '../../core/last-run';
 import { commandsRunning } from '../../core/frameworks/launch-commands';
-import { callsBefore, isForeign, mentions } from '../../core/frameworks/source';
+import { callsBefore, isForeign, mentions } from '../../core/python/queries';
 import {
   COLLECTIVES,
   DDP,

@@ -1,7 +1,7 @@
 import { guard, insertBefore, nest } from '../../core/edits/statements';
 import { said, squeezed } from '../../core/failure/wording';
-import { isCaught, isCertain } from '../../core/frameworks/certainty';
-import { callsBefore } from '../../core/frameworks/source';
+import { isCaught, isCertain } from '../../core/python/certainty';
+import { callsBefore } from '../../core/python/queries';
 import {
   distributedCalls,
   groupInits,

@@ -1,6 +1,6 @@
 import { reachable } from '../../core/collections';
 import { insertBefore } from '../../core/edits/statements';
-import { loopsAround } from '../../core/frameworks/source';
+import { loopsAround } from '../../core/python/queries';
 import { backwardCalls, DATA_LOADER, DISTRIBUTED_SAMPLER } from '../../core/frameworks/torch';
 import type { Diagnosis, Pitfall } from '../../core/pitfall';
 import { callsRunBy, routesTo } from '../../core/python/context';

@@ -2,8 +2,8 @@ import type { Edit } from '../../core/edits/edit';
 import { setArgument } from '../../core/edits/expressions';
 import { isAtLeast } from '../../core/environment/environment';
 import { said } from '../../core/failure/wording';
-import { isCertain } from '../../core/frameworks/certainty';
-import { platformOf } from '../../core/frameworks/last-run';
+import { isCertain } from '../../core/python/certainty';
+import { platformOf } from '../../core/last-run';
 import { kernelRoutes } from '../../core/frameworks/torch-launchers';
 import {
   DDP_STRATEGY,

@@ -1,6 +1,6 @@
 /** The wrappers on which an attribute is looked up. */
 
-import { loopsAround } from '../../core/frameworks/source';
+import { loopsAround } from '../../core/python/queries';
 import { DATA_PARALLEL, DDP, modelOrigins } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';

@@ -1,7 +1,7 @@
 /** What a PyTorch loop must be like for DDP to train it as one device would. */
 
 import { reachable, unique } from '../../core/collections';
-import { isForeign, loopsAlong } from '../../core/frameworks/source';
+import { isForeign, loopsAlong } from '../../core/python/queries';
 import { modelCalledBy, RETURNS_ITSELF } from '../../core/frameworks/torch';
 import { gpuNumbers, setDeviceCalls } from '../../core/frameworks/torch-devices';
 import { callsRunBy } from '../../core/python/context';

@@ -3,7 +3,7 @@
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, scale } from '../../core/edits/expressions';
 import { insertBefore } from '../../core/edits/statements';
-import { loopsAlong, makes } from '../../core/frameworks/source';
+import { loopsAlong, makes } from '../../core/python/queries';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';

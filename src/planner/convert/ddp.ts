@@ -3,7 +3,7 @@
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace } from '../../core/edits/expressions';
 import { insertAfter, insertBefore } from '../../core/edits/statements';
-import { loopsAlong } from '../../core/frameworks/source';
+import { loopsAlong } from '../../core/python/queries';
 import { DATA_PARALLEL } from '../../core/frameworks/torch';
 import { redirect } from '../../core/frameworks/torch-devices';
 import { callsOf, methodCalls } from '../../core/python/imports';

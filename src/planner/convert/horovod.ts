@@ -5,7 +5,7 @@ import { type Edit, insertAt, wrap } from '../../core/edits/edit';
 import { replace, scale, setArgument } from '../../core/edits/expressions';
 import { insertBefore, provideFunction, provideModule } from '../../core/edits/statements';
 import { batchDeclarations, compileCalls } from '../../core/frameworks/keras';
-import { loopsAlong } from '../../core/frameworks/source';
+import { loopsAlong } from '../../core/python/queries';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { flowOf } from '../../core/python/flow';
 import type { Program } from '../../core/python/program';

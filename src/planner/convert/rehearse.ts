@@ -3,7 +3,7 @@
 import { withEdits } from '../../core/edits/apply';
 import { type Edit, wrap } from '../../core/edits/edit';
 import { replace, setArgument } from '../../core/edits/expressions';
-import { loopsAlong } from '../../core/frameworks/source';
+import { loopsAlong } from '../../core/python/queries';
 import { isCallOf } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, receiverOf } from '../../core/python/syntax';

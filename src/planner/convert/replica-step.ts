@@ -4,7 +4,7 @@ import { lineStart } from '../../core/cell';
 import { unique } from '../../core/collections';
 import { type Edit, insertAt } from '../../core/edits/edit';
 import { freshName, nest, provideFunction } from '../../core/edits/statements';
-import { loopsAlong, loopsAround } from '../../core/frameworks/source';
+import { loopsAlong, loopsAround } from '../../core/python/queries';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';

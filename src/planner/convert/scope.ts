@@ -5,7 +5,7 @@ import type { Edit } from '../../core/edits/edit';
 import { nestEach } from '../../core/edits/statements';
 import { isKerasModel } from '../../core/frameworks/keras';
 import { HAS_VARIABLES, SETS_UP } from '../../core/frameworks/scopes';
-import { makes } from '../../core/frameworks/source';
+import { makes } from '../../core/python/queries';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { callsRunBy } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';

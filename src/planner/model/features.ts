@@ -2,7 +2,7 @@
 
 import type { Environment } from '../../core/environment/environment';
 import { FUNCTIONAL, statefulLayers } from '../../core/frameworks/keras';
-import { callsBehind, mentions } from '../../core/frameworks/source';
+import { callsBehind, mentions } from '../../core/python/queries';
 import { isInTrainStep, optimizerSteps } from '../../core/frameworks/steps';
 import { DATA_PARALLEL } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';

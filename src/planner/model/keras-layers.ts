@@ -1,6 +1,6 @@
 /** The output shape and the number of parameters of the common Keras layers. */
 
-import { soleOrigin } from '../../core/frameworks/source';
+import { soleOrigin } from '../../core/python/queries';
 import type { Program } from '../../core/python/program';
 import { argument, calleeName, type Node } from '../../core/python/syntax';
 import { constantOf, numberOf } from '../../core/python/values';

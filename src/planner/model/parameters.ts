@@ -1,7 +1,7 @@
 /** Counts a model's parameters from its layers, as far as the source tells. */
 
 import { FUNCTIONAL, SEQUENTIAL } from '../../core/frameworks/keras';
-import { soleOrigin } from '../../core/frameworks/source';
+import { soleOrigin } from '../../core/python/queries';
 import { blocksAround } from '../../core/python/context';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';

@@ -3,7 +3,7 @@
 import { agreed, reachable, unique } from '../../core/collections';
 import { TF_DATA } from '../../core/frameworks/datasets';
 import { BATCHES, compileCalls, PY_DATASET } from '../../core/frameworks/keras';
-import { loopsAlong, makes } from '../../core/frameworks/source';
+import { loopsAlong, makes } from '../../core/python/queries';
 import { DATA_LOADER } from '../../core/frameworks/torch';
 import { flowOf } from '../../core/python/flow';
 import { callsOf, isCallOf } from '../../core/python/imports';

@@ -1,8 +1,8 @@
 /** Whether code is sure to run, and its error sure to show. A check speaks only of such code. */
 
-import { blocksAround, conditionsAround, isGuarded, routesTo } from '../python/context';
-import type { Program } from '../python/program';
-import { functionAround, type Node } from '../python/syntax';
+import { blocksAround, conditionsAround, isGuarded, routesTo } from './context';
+import type { Program } from './program';
+import { functionAround, type Node } from './syntax';
 
 const MAIN_GUARD = /^__name__\s*==\s*["']__main__["']$/;
 

@@ -1,12 +1,12 @@
 /** What an incident tells about the run that failed, and what has been edited since. */
 
-import type { Cell, Span } from '../cell';
-import type { Environment } from '../environment/environment';
-import { type Frame, isUserFrame, type Message, passesThrough } from '../failure/failure';
-import type { Incident } from '../pitfall';
-import { callsRunBy } from '../python/context';
-import type { Program } from '../python/program';
-import { definedName, type Node } from '../python/syntax';
+import type { Cell, Span } from './cell';
+import type { Environment } from './environment/environment';
+import { type Frame, isUserFrame, type Message, passesThrough } from './failure/failure';
+import type { Incident } from './pitfall';
+import { callsRunBy } from './python/context';
+import type { Program } from './python/program';
+import { definedName, type Node } from './python/syntax';
 
 /** The code of the cell that failed. */
 export function failedCode({ program, failedCell }: Incident): Node | undefined {

@@ -1,14 +1,14 @@
 /** Questions about Python that come up with every framework. */
 
 import { agreed, reachable } from '../collections';
-import { blocksAround, callsRunBy } from '../python/context';
-import { flowOf } from '../python/flow';
-import { refersTo } from '../python/imports';
-import type { Binding } from '../python/names';
-import { statementsBefore } from '../python/needs';
-import type { Program } from '../python/program';
-import { argument, calleeName, type Node, parametersOf } from '../python/syntax';
-import { ingredientsOf } from '../python/values';
+import { blocksAround, callsRunBy } from './context';
+import { flowOf } from './flow';
+import { refersTo } from './imports';
+import type { Binding } from './names';
+import { statementsBefore } from './needs';
+import type { Program } from './program';
+import { argument, calleeName, type Node, parametersOf } from './syntax';
+import { ingredientsOf } from './values';
 
 /** Matches what any of these APIs' patterns matches. */
 export function anyOf(...apis: RegExp[]): RegExp {

@@ -1,0 +1,2 @@
+/** The version in package.json, which the build puts in. */
+declare const PITSTOP_VERSION: string;
