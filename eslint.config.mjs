@@ -13,7 +13,9 @@ const hosts = {
 };
 
 export default typescript.config(
-  { ignores: ['lib', '**/dist', '.venv', '.stacks', 'jupyterlab_pitstop', 'ui-tests/test-results'] },
+  {
+    ignores: ['lib', '**/dist', '.venv', '.stacks', 'jupyterlab_pitstop', 'ui-tests/test-results']
+  },
   js.configs.recommended,
   typescript.configs.recommended,
   { rules: { curly: 'error', eqeqeq: 'error' } },

@@ -36,38 +36,54 @@ export async function busiestTask(page: Page, action: () => Promise<unknown>) {
   return longest;
 }
 
-/** The megabytes in use after a collection: the page's heap, the worker's, and the worker's wasm memory. */
-export async function heapOf(page: Page) {
-  const session = await devToolsOf(page);
-  await session.send('HeapProfiler.collectGarbage');
-  const own = await session.send('Runtime.getHeapUsage');
-
-  const { targetInfos } = await session.send('Target.getTargets');
-  const { targetId } = targetInfos.find(({ url }) => url.includes('/jupyterlab-pitstop/'))!;
-  const { sessionId } = await session.send('Target.attachToTarget', { targetId, flatten: false });
-  const ask = (method: string, params = {}) =>
-    new Promise<any>(resolve => {
-      session.once('Target.receivedMessageFromTarget', ({ message }) =>
-        resolve(JSON.parse(message).result)
-      );
-      void session.send('Target.sendMessageToTarget', {
-        sessionId,
-        message: JSON.stringify({ id: 1, method, params })
+/** Has the worker keep its wasm memories in sight. Call it before the parser loads. */
+export function watchWasm(page: Page) {
+  return page.route(/\.wasm$/, async route => {
+    await workerOf(page).evaluate(() => {
+      const own = globalThis as any;
+      own.memories ??= [];
+      own.Memory ??= WebAssembly.Memory;
+      WebAssembly.Memory = new Proxy(own.Memory, {
+        construct: (Memory, options) => (own.memories[own.memories.length] = new Memory(...options))
       });
     });
-  await ask('HeapProfiler.collectGarbage');
-  const worker = await ask('Runtime.getHeapUsage');
-  const prototype = await ask('Runtime.evaluate', { expression: 'WebAssembly.Memory.prototype' });
-  const memories = await ask('Runtime.queryObjects', {
-    prototypeObjectId: prototype.result.objectId
+    await route.continue();
   });
-  const wasm = await ask('Runtime.callFunctionOn', {
-    objectId: memories.objects.objectId,
-    functionDeclaration:
-      'function () { return this.reduce((sum, each) => sum + each.buffer.byteLength, 0) }'
+}
+
+/** The megabytes of the page's heap that are in use after a collection. */
+export async function pageHeap(page: Page) {
+  await page.evaluate('gc()');
+  const session = await devToolsOf(page);
+  const { usedSize } = await session.send('Runtime.getHeapUsage');
+  await session.detach();
+  return usedSize / 1e6;
+}
+
+/** Likewise for the worker's heap, and the size of its wasm memory. */
+export async function workerHeap(page: Page) {
+  await workerOf(page).evaluate('gc()');
+  const wasm = await workerOf(page).evaluate<number>(
+    'memories.map(each => each.buffer.byteLength).reduce((a, b) => a + b)'
+  );
+  const session = await devToolsOf(page);
+  const { targetInfos } = await session.send('Target.getTargets');
+  const { targetId } = targetInfos.find(({ url }) => url === workerOf(page).url())!;
+  const { sessionId } = await session.send('Target.attachToTarget', { targetId, flatten: false });
+  const worker = await new Promise<{ usedSize: number }>(resolve => {
+    session.on('Target.receivedMessageFromTarget', ({ message }) => {
+      const { id, result } = JSON.parse(message);
+      return id === 1 && resolve(result);
+    });
+    const message = JSON.stringify({ id: 1, method: 'Runtime.getHeapUsage' });
+    void session.send('Target.sendMessageToTarget', { sessionId, message });
   });
   await session.detach();
-  return { page: own.usedSize / 1e6, worker: worker.usedSize / 1e6, wasm: wasm.result.value / 1e6 };
+  return { heap: worker.usedSize / 1e6, wasm: wasm / 1e6 };
+}
+
+function workerOf(page: Page) {
+  return page.workers().find(worker => worker.url().includes('/jupyterlab-pitstop/'))!;
 }
 
 /** Galata's page is a proxy, which Playwright does not take here. */

@@ -3,7 +3,7 @@
 import { expect, galata } from '@jupyterlab/galata';
 import type { Page } from '@playwright/test';
 import { median, percentile, row } from '../tools/bench/report.mjs';
-import { busiestTask, heapOf } from './bench-probes';
+import { busiestTask, pageHeap, watchWasm, workerHeap } from './bench-probes';
 import { test } from './notebook';
 
 const REFUSAL = 'RNNs with stateful=True not yet supported with tf.distribute.Strategy.';
@@ -143,7 +143,7 @@ test('tasks on the main thread', async ({ notebook, page }) => {
     const { own, any } = await busiestTask(page, action);
     row(`longest task: ${work}`, ms(own), `all code: ${ms(any)}`, own <= 16);
   };
-  const error = `raise ValueError("${REFUSAL}" + "\\n[0.25, 0.5]" * 850_000)`;
+  const error = `raise ValueError("${REFUSAL}" + ("\\n[" + "0.25, " * 16 + "1]") * 100_000)`;
   const stream =
     'import time\nfor step in range(20_000):\n    print("step", step, "loss 0.5")\n    step % 500 or time.sleep(0.05)';
   await measure('opening 1,000 cells', async () => {
@@ -162,56 +162,79 @@ test('tasks on the main thread', async ({ notebook, page }) => {
   await measure('20,000 streamed lines', () => notebook.run(4));
   await notebook.command('notebook:clear-cell-output', 4);
   await measure('a 10 MB error', async () => {
-    await notebook.run(3);
+    // With or without Pitstop, the reply to so large an error never reaches the page.
+    await notebook.start(3);
     await expect(notebook.card(3)).toBeAttached({ timeout: 200_000 });
   });
 });
 
-test('memory', async ({ notebook, page }) => {
-  const report = async (
-    work: string,
-    rounds: number,
-    action: (count: number) => Promise<unknown>
-  ) => {
-    await action(rounds / 10);
-    const first = await heapOf(page);
-    await action(rounds - rounds / 10);
-    const last = await heapOf(page);
-    const show = ({ page, worker, wasm }: typeof first) =>
-      `page ${page.toFixed(1)}, worker ${worker.toFixed(1)}, wasm ${wasm.toFixed(1)} MB`;
-    row(
-      work,
-      show(last),
-      `after a tenth: ${show(first)}`,
-      last.worker < first.worker + 2 && last.wasm <= first.wasm
-    );
-  };
-  await notebook.open([STAND_IN, '', ...modelCells(20)]);
-  await notebook.run(1);
-  await report('1,000 rounds of edit and run', 1000, count =>
-    notebook.withPanel(
-      async (panel, { count, text }) => {
-        for (let round = 0; round < count; round++) {
-          panel.content.activeCellIndex = 1;
-          panel.content.activeCell.model.sharedModel.setSource(
-            `raise ValueError("${text}")  # ${Math.random()}`
-          );
-          await window.jupyterapp.commands.execute('notebook:run-cell').catch(() => undefined);
+const pageGrowth = new Map<string, number>();
+
+// JupyterLab's own heap grows too, so a run with Pitstop switched off comes first.
+for (const enabled of [false, true]) {
+  test.describe(() => {
+    test.use({
+      mockSettings: { ...galata.DEFAULT_SETTINGS, 'jupyterlab-pitstop:plugin': { enabled } }
+    });
+
+    test(`memory, Pitstop ${enabled ? 'on' : 'off'}`, async ({ notebook, page }) => {
+      const report = async (
+        work: string,
+        rounds: number,
+        action: (count: number) => Promise<unknown>
+      ) => {
+        const after = async (count: number) => {
+          await action(count);
+          return { page: await pageHeap(page), worker: enabled && (await workerHeap(page)) };
+        };
+        const [first, last] = [await after(rounds / 10), await after(rounds - rounds / 10)];
+        const growth = last.page - first.page;
+        if (!first.worker || !last.worker) {
+          return pageGrowth.set(work, growth);
         }
-      },
-      { count, text: REFUSAL }
-    )
-  );
-  await page.evaluate(() => window.jupyterapp.commands.execute('docmanager:save'));
-  await notebook.withPanel(panel => panel.dispose());
-  await report('opening and closing 50 notebooks', 50, async count => {
-    for (let round = 0; round < count; round++) {
-      await page.evaluate(
-        path => void window.jupyterapp.commands.execute('docmanager:open', { path }),
-        notebook.path
+        const without = pageGrowth.get(work)!;
+        const [heap, wasm] = [
+          last.worker.heap - first.worker.heap,
+          last.worker.wasm - first.worker.wasm
+        ];
+        const mb = (size: number) => `${size.toFixed(1)} MB`;
+        row(
+          `growth: ${work}`,
+          `page ${mb(growth)}, worker ${mb(heap)}, wasm ${mb(wasm)}`,
+          `page, switched off: ${mb(without)}`,
+          growth < without + 2 && heap < 2 && wasm === 0
+        );
+      };
+
+      await watchWasm(page);
+      await notebook.open([STAND_IN, '', ...modelCells(20)]);
+      await notebook.run(1);
+      await report('1,000 rounds of edit and run', 1000, count =>
+        notebook.withPanel(
+          async (panel, { count, text }) => {
+            for (let round = 0; round < count; round++) {
+              panel.content.activeCellIndex = 1;
+              panel.content.activeCell.model.sharedModel.setSource(
+                `raise ValueError("${text}")  # ${Math.random()}`
+              );
+              await window.jupyterapp.commands.execute('notebook:run-cell').catch(() => undefined);
+            }
+          },
+          { count, text: REFUSAL }
+        )
       );
-      await expect(notebook.card(2)).toBeVisible();
+      await page.evaluate(() => window.jupyterapp.commands.execute('docmanager:save'));
       await notebook.withPanel(panel => panel.dispose());
-    }
+      await report('opening and closing 50 notebooks', 50, async count => {
+        for (let round = 0; round < count; round++) {
+          await page.evaluate(
+            path => void window.jupyterapp.commands.execute('docmanager:open', { path }),
+            notebook.path
+          );
+          await expect(enabled ? notebook.card(2) : notebook.output(2)).toBeVisible();
+          await notebook.withPanel(panel => panel.dispose());
+        }
+      });
+    });
   });
-});
+}

@@ -7,6 +7,11 @@ const executablePath = ['chromium', 'chromium-browser', 'google-chrome']
   .flatMap(name => (process.env.PATH ?? '').split(delimiter).map(folder => join(folder, name)))
   .find(path => existsSync(path));
 
+const launch = (...args: string[]) => ({
+  executablePath,
+  args: ['--disable-background-networking', ...args]
+});
+
 export default defineConfig({
   outputDir: 'test-results',
   timeout: 120_000,
@@ -16,7 +21,11 @@ export default defineConfig({
   reporter: 'list',
   projects: [
     { name: 'tests', testMatch: '*.spec.ts' },
-    { name: 'bench', testMatch: 'bench.ts' },
+    {
+      name: 'bench',
+      testMatch: 'bench.ts',
+      use: { launchOptions: launch('--js-flags=--expose-gc') }
+    },
     { name: 'screenshots', testMatch: 'screenshots.ts' }
   ],
   use: {
@@ -24,7 +33,7 @@ export default defineConfig({
     viewport: { width: 1200, height: 1000 },
     actionTimeout: 30_000,
     screenshot: 'only-on-failure',
-    launchOptions: { executablePath, args: ['--disable-background-networking'] }
+    launchOptions: launch()
   },
   webServer: {
     command: 'jupyter lab --config jupyter_server_config.py',

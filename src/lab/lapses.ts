@@ -1,4 +1,5 @@
 import { isCodeCellModel } from '@jupyterlab/cells';
+import { type IOutput, isStream } from '@jupyterlab/nbformat';
 import { type ISignal, Signal } from '@lumino/signaling';
 import type { Lapse } from '../core/lapse';
 import { cellById } from './notebook-edits';
@@ -61,7 +62,7 @@ export class Lapses {
   private _printed(cellId: string): number {
     const cell = cellById(this._subject.context.model, cellId);
     const outputs = cell && isCodeCellModel(cell) ? cell.sharedModel.getOutputs() : [];
-    const sizes = outputs.map(({ name, text }) => (name === 'stderr' ? 0 : String(text).length));
+    const sizes = outputs.map(output => (output.name === 'stderr' ? 0 : sizeOf(output)));
     return sizes.reduce((sum, size) => sum + size, 0);
   }
 
@@ -83,4 +84,9 @@ export class Lapses {
   private _timer: ReturnType<typeof setInterval> | undefined;
   private readonly _lapses = new Map<string, Lapse>();
   private readonly _changed = new Signal<this, string>(this);
+}
+
+/** An output that is no text counts as one character. */
+function sizeOf(output: IOutput): number {
+  return isStream(output) ? [output.text].flat().join('').length : 1;
 }

@@ -37,7 +37,7 @@ function compare(work, [own, other], name, limit) {
   const ratio = own / other;
   row(
     work,
-    `${own.toFixed(2)} s (${ratio.toFixed(2)}x)`,
+    `${own.toFixed(2)} s (${ratio.toPrecision(3)}x)`,
     `${name}: ${other.toFixed(2)} s`,
     ratio <= limit
   );
@@ -71,16 +71,14 @@ function checking(source) {
     writeFileSync(join(scripts, `${index}.py`), codeOf(join(source, file)));
   });
   const ruff = ['ruff', 'check', '--no-cache', '--isolated', notebooks];
-  compare(
-    `check, ${files.length} notebooks`,
-    race(5, [...PITSTOP, 'check', notebooks], ruff),
-    'ruff',
-    4
-  );
+  const floor = [process.execPath, '--no-warnings', 'tools/bench/floor.mjs', notebooks];
+  const [own, bare, other] = race(9, [...PITSTOP, 'check', notebooks], floor, ruff);
+  compare(`check, ${files.length} notebooks`, [own, other], 'ruff', 4);
+  compare('its floor: reading and parsing alone', [bare, other], 'ruff', 4);
   const torchfix = ['.stacks/torchfix/bin/torchfix', scripts];
   compare(
     'check, their code as .py',
-    race(1, [...PITSTOP, 'check', scripts], torchfix),
+    race(3, [...PITSTOP, 'check', scripts], torchfix),
     'TorchFix',
     0.1
   );
