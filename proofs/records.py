@@ -26,6 +26,8 @@ def store(case: Case | Conversion, record: str) -> None:
         record = record.replace(str(path), "/opt/env")
         record = record.replace(str(path).lstrip("/"), "opt/env")
     record = re.sub(r"/tmp/proof-\w+", "/home/user", record)
+    # Lightning advertises packages with links to their registry.
+    record = re.sub(r"\]\(https://[\w.]+/project/[\w-]+/\)", "]", record)
     RECORDS.mkdir(exist_ok=True)
     (RECORDS / f"{case.name}.json").write_text(json.dumps(json.loads(record), indent=1) + "\n")
 

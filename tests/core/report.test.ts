@@ -87,6 +87,7 @@ describe('what is taken out', () => {
     "Detected at node 'sequential/dense/MatMul' in Adam/allreduce/CollectiveReduce",
     'ray::Trainer.train() in c10d::ProcessGroupNCCL at ProcessGroup.cpp:1275',
     "module 'torch.nn' has no attribute 'Flat' in 2.4.1; see tf.data.Options",
+    'using env:// rendezvous',
     'shape (32, 1024) and x[1:20], no route to host'
   ])('not: %s', text => {
     expect(hidden(text, ['ray', 'root'])).toBe(text);

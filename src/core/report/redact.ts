@@ -28,7 +28,7 @@ const isNoHost = (name: string): boolean =>
 type Replacer = (match: string, ...groups: string[]) => string;
 
 const RULES: [RegExp, Replacer][] = [
-  [/\b[a-z][a-z\d+]{1,15}:\/\/[^\s'"<>)\]]*/gi, () => '<address>'],
+  [/\b[a-z][a-z\d+]{1,15}:\/\/[^\s'"<>)\]]+/gi, () => '<address>'],
   [/(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*/g, () => '<address>'],
   [
     /(['"])((?:[a-z]:|~)?[\\/](?!job:|device:|replica:|[cg]pu:)[^'"\n]*)\1/gi,
