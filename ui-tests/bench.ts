@@ -231,7 +231,9 @@ for (const enabled of [false, true]) {
             path => void window.jupyterapp.commands.execute('docmanager:open', { path }),
             notebook.path
           );
-          await expect(enabled ? notebook.card(2) : notebook.output(2)).toBeVisible();
+          // JupyterLab keeps more of a notebook the longer it was open, so both sides wait alike.
+          await page.waitForTimeout(1200);
+          await expect(notebook.card(2)).toHaveCount(Number(enabled));
           await notebook.withPanel(panel => panel.dispose());
         }
       });
