@@ -25,7 +25,7 @@ def store(case: Case | Conversion, record: str) -> None:
     for path in (prefix, prefix.resolve(), base):
         record = record.replace(str(path), "/opt/env")
         record = record.replace(str(path).lstrip("/"), "opt/env")
-    record = re.sub(r"/tmp/(?:pitstop-\d+/)?proof-\w+", "/home/user", record)
+    record = re.sub(r"/tmp/proof-\w+", "/home/user", record)
     # Lightning advertises packages with links to their registry.
     record = re.sub(r"\]\(https://[\w.]+/project/[\w-]+/\)", "]", record)
     RECORDS.mkdir(exist_ok=True)

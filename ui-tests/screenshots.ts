@@ -44,7 +44,10 @@ test('an underline, its card and the list of findings', async ({ notebook, page 
   await page.sidebar.close('left');
   await page.setViewportSize({ width: 1180, height: 720 });
   const { cells } = readJson('examples/tour.ipynb');
-  await notebook.open(['import tensorflow as tf\nimport tf_keras', cells[7]]);
+  await notebook.open([
+    'import tensorflow as tf\nimport tf_keras\nstrategy = tf.distribute.MirroredStrategy()',
+    cells[7]
+  ]);
   await notebook.command('jupyterlab-pitstop:open-planner', 1);
   await notebook.underlines(2).first().click();
   await notebook.card(2).evaluate(node => node.scrollIntoView({ block: 'end' }));
