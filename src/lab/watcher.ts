@@ -62,9 +62,11 @@ export class Watcher {
 
   /** Of a stream only the lines with a known text are kept, so a new pitfall needs all of it again. */
   private _readAgain(): void {
-    [...this._diagnosed.keys()].forEach(cellId =>
-      this._onOutput(this, { cellId, kind: 'replaced' })
-    );
+    for (const cellId of this._diagnosed.keys()) {
+      this._diagnosed.delete(cellId);
+      this._stale.add(cellId);
+      this._schedule(cellId, 0);
+    }
   }
 
   private _onOutput(_: unknown, { cellId, kind, isError }: OutputChange): void {
