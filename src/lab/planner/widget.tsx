@@ -2,7 +2,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import { Signal } from '@lumino/signaling';
 import * as React from 'react';
-import { Actions } from '../actions';
+import type { Actions } from '../actions';
 import { CardContext } from '../card/parts';
 import type { Watcher } from '../watcher';
 import { FindingList } from './findings';
@@ -32,7 +32,9 @@ export class PlannerWidget extends ReactWidget {
     const { tracker, pitstop } = this._options;
     const panel = tracker.currentWidget;
     const watcher = panel && pitstop.watcherOf(panel);
-    const session = panel && watcher ? this._sessionOf(panel, watcher) : undefined;
+    const actions = panel && pitstop.actionsOf(panel);
+    const session =
+      panel && watcher && actions ? this._sessionOf(panel, watcher, actions) : undefined;
     if (session !== this._session) {
       Signal.disconnectReceiver(this._receiver);
       this._session = session;
@@ -80,18 +82,13 @@ export class PlannerWidget extends ReactWidget {
     this._timer = setTimeout(() => this.refresh(), EDIT_MS);
   }
 
-  private _sessionOf(panel: NotebookPanel, watcher: Watcher): Session {
+  private _sessionOf(panel: NotebookPanel, watcher: Watcher, actions: Actions): Session {
     const known = this._sessions.get(panel);
     if (known?.watcher === watcher) {
       return known;
     }
     known?.dispose();
-    const session = new Session(
-      panel,
-      watcher,
-      new Actions(panel, watcher, this._options.services),
-      this._options.app
-    );
+    const session = new Session(panel, watcher, actions, this._options.app);
     panel.disposed.connect(session.dispose, session);
     this._sessions.set(panel, session);
     return session;

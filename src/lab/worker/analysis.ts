@@ -99,7 +99,7 @@ export class Analysis {
   async check(snapshot: Snapshot): Promise<Mark[]> {
     const program = this._parse(snapshot.cells, await loadParser());
     const subject = { program, environment: environmentOf(snapshot) };
-    return check(subject, policyOf(snapshot), catalogFor(snapshot), onFault).map(hit => ({
+    return check(subject, policyOf(snapshot), catalogWith(snapshot.declared), onFault).map(hit => ({
       ...hit,
       ignore: commentFor(program, hit)
     }));
