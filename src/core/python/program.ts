@@ -29,20 +29,7 @@ export class Program {
     readonly parser: CellParser,
     earlier?: Program
   ) {
-    cells.forEach((cell, index) => {
-      if (!cell.isPython) {
-        return;
-      }
-      const known = earlier?._parsed.get(cell.id);
-      const parsed = known?.root.cell.source === cell.source ? known : parser.parse(cell);
-      this._parsed.set(cell.id, parsed);
-      // A module has run before the code that imports it.
-      this._order.set(cell.id, cell.isImported ? -index : index);
-      const globals = memoize(this._globals, parsed.module, () => new Map<string, Binding[]>());
-      namesIn(parsed)?.forEach((bindings, name) =>
-        bindings.forEach(binding => addTo(globals, name, binding))
-      );
-    });
+    this._parse(earlier);
     this.libraries = parser.libraries;
     const parsed = cells.flatMap(cell => {
       const own = this._parsed.get(cell.id);
@@ -215,6 +202,24 @@ export class Program {
       this.parsedCells.flatMap(cell => cell.bindings.map(each => [each.node, each] as const))
     );
     return this._made.get(name);
+  }
+
+  /** In the constructor, whose closures live on, this would keep every earlier state in memory. */
+  private _parse(earlier?: Program): void {
+    this.cells.forEach((cell, index) => {
+      if (!cell.isPython) {
+        return;
+      }
+      const known = earlier?._parsed.get(cell.id);
+      const parsed = known?.root.cell.source === cell.source ? known : this.parser.parse(cell);
+      this._parsed.set(cell.id, parsed);
+      // A module has run before the code that imports it.
+      this._order.set(cell.id, cell.isImported ? -index : index);
+      const globals = memoize(this._globals, parsed.module, () => new Map<string, Binding[]>());
+      namesIn(parsed)?.forEach((bindings, name) =>
+        bindings.forEach(binding => addTo(globals, name, binding))
+      );
+    });
   }
 
   /** The nodes of each cell's list that are used, in the notebook's order. */
