@@ -12,6 +12,8 @@ export type { Files };
 /** What lies past these bounds is not read, and so counts as code that cannot be seen. */
 export const [MODULE_LIMIT, CHARACTER_LIMIT] = [200, 2e6];
 
+/** Most cells neither import, nor extend the search path, nor write a file. */
+const MAY_NAME_FILES = /import|\.path\.|%%/;
 const SCRIPT = /[\s"'=](?:\.\/)?(\w[\w/-]{0,200})\.py\b/g;
 
 /**
@@ -25,7 +27,9 @@ export async function withImports<C extends Cell>(
   libraries: Libraries,
   search = new ModuleSearch(files)
 ): Promise<(C | Cell)[]> {
-  const code = cells.filter(({ isPython }) => isPython);
+  const code = cells.filter(
+    ({ isPython, source, file }) => isPython && (file !== undefined || MAY_NAME_FILES.test(source))
+  );
   const folder = parentOf(path);
   if (INSTALLED.test(folder)) {
     return cells.slice();

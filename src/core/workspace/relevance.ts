@@ -7,9 +7,8 @@ import type { Cell } from './cell';
 export type Keyword = string | readonly string[];
 
 export function hasKeyword(cells: readonly Cell[], keywords: readonly Keyword[]): boolean {
-  const hasText = (text: string): boolean =>
-    cells.some(({ isPython, source }) => isPython && source.includes(text));
-  return keywords.some(keywordTest(hasText));
+  const code = cells.flatMap(({ isPython, source }) => (isPython ? source : [])).join('\n');
+  return keywords.some(keywordTest(text => code.includes(text)));
 }
 
 /** Tests many keywords against the same code, and searches for each text once. */

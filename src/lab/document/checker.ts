@@ -96,10 +96,12 @@ export class Checker {
     }
     const { isPython } = this._session;
     await (isPython ? imports.load() : undefined);
+    // Following the imports and searching for keywords each read all cells, so they get a task each.
+    await new Promise(resolve => setTimeout(resolve));
     if (this._checked !== snapshot || this._session.isDisposed) {
       return;
     }
-    const linked = this._session.snapshot();
+    const linked = { ...snapshot, imported: imports.cells };
     const isWanted = preferences.values.checkWhileTyping && isPython && isWorthParsing(linked);
     if (isWanted && probe && !probe.knowsMachine) {
       void probe.refreshMachine();

@@ -34,7 +34,9 @@ export class SourceWatcher<S extends Session = Session> {
 
   /** A cell that is being moved is gone for a moment. */
   private _onEdited(): void {
-    queueMicrotask(() => this.session.isDisposed || this._followApplied());
+    if (this.store.cellIds().length > 0) {
+      queueMicrotask(() => this.session.isDisposed || this._followApplied());
+    }
   }
 
   /** An editor's own undo can take a fix back too, and so can typing. */

@@ -24,13 +24,22 @@ export function cellsOf(model: INotebookModel): Cells {
   };
 }
 
-/** The place of a cell in a notebook, or -1. */
+const places = new WeakMap<INotebookModel, Map<string, number>>();
+
+/** The place of a cell in a notebook, or -1. Run All asks for each cell, so the last answers are tried first. */
 export function indexOfCell(model: INotebookModel, cellId: string): number {
-  return [...model.cells].findIndex(cell => cell.id === cellId);
+  const known = places.get(model)?.get(cellId) ?? Infinity;
+  if (known < model.cells.length && model.cells.get(known).id === cellId) {
+    return known;
+  }
+  const all = new Map([...model.cells].map(({ id }, index) => [id, index] as const).reverse());
+  places.set(model, all);
+  return all.get(cellId) ?? -1;
 }
 
 export function cellById(model: INotebookModel, cellId: string): ICellModel | undefined {
-  return [...model.cells].find(cell => cell.id === cellId);
+  const index = indexOfCell(model, cellId);
+  return index < 0 ? undefined : model.cells.get(index);
 }
 
 function checkChanges(model: INotebookModel, changes: readonly CellChange[]): Refusal | undefined {

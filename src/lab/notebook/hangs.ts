@@ -1,4 +1,4 @@
-import { isError, isStream } from '@jupyterlab/nbformat';
+import { type IOutput, isError, isStream } from '@jupyterlab/nbformat';
 import { type ISignal, Signal } from '@lumino/signaling';
 import type { LeftBehind } from '../../core/stacks/left-behind';
 import { elide } from '../../core/text';
@@ -92,8 +92,9 @@ export class Hangs {
       this._session.runs.found(cellId);
     }
     const cellSeconds = isAsked || isUnseen ? undefined : (Date.now() - this._start) / 1000;
+    const output = textOf(this._session.outputsOf(cellId) ?? []);
     this._setLook(cellId, {
-      sampling: { samples, isKernel: true, cellSeconds, output: this._textOf(cellId) },
+      sampling: { samples, isKernel: true, cellSeconds, output },
       isAsked: isAsked || (this._looks.get(cellId)?.isAsked ?? false),
       script,
       time: Date.now()
@@ -170,12 +171,7 @@ export class Hangs {
   /** A `!` command raises nothing when it fails, or is interrupted. */
   private _hasFailed(cellId: string): boolean {
     const outputs = this._session.outputsOf(cellId) ?? [];
-    return outputs.some(isError) || /\^C|Traceback \(most recent/.test(this._textOf(cellId));
-  }
-
-  private _textOf(cellId: string): string {
-    const streams = (this._session.outputsOf(cellId) ?? []).filter(isStream);
-    return streams.map(({ text }) => elide([text].flat().join(''), TEXT_LIMIT)).join('\n');
+    return outputs.some(isError) || /\^C|Traceback \(most recent/.test(textOf(outputs));
   }
 
   private _endLook(cellId: string, how: Pick<Look, 'hasFailed' | 'hasPrinted'>): void {
@@ -209,4 +205,9 @@ export class Hangs {
   private _unseen: string | undefined;
   private _timer: ReturnType<typeof setTimeout> | undefined;
   private readonly _changed = new Signal<this, string>(this);
+}
+
+function textOf(outputs: readonly IOutput[]): string {
+  const streams = outputs.filter(isStream);
+  return streams.map(({ text }) => elide([text].flat().join(''), TEXT_LIMIT)).join('\n');
 }
