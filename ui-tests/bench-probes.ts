@@ -2,11 +2,60 @@
 
 import type { Page } from '@playwright/test';
 
+/** A task of the main thread, in microseconds. `tdur` leaves out the waits for a core. */
+interface Task {
+  ts: number;
+  dur: number;
+  tdur: number;
+}
+
 /**
- * The longest stretch in which the main thread did not go idle, in milliseconds: counting only the
- * samples that have Pitstop's code on their stack, and counting all.
+ * The main thread's longest task in milliseconds. `own` is the CPU time of Pitstop's code, by its
+ * share of a task's samples, and `elapsed` the same by the clock. `any` is the CPU time of all code.
  */
 export async function busiestTask(page: Page, action: () => Promise<unknown>) {
+  let samples: { time: number; isOwn: boolean }[] = [];
+  const tasks = await tasksDuring(page, async () => {
+    samples = await samplesDuring(page, action);
+  });
+  const longest = { own: 0, elapsed: 0, any: 0 };
+  let next = 0;
+  for (const { ts, dur, tdur } of tasks) {
+    let [own, all] = [0, 0];
+    for (; next < samples.length && samples[next]!.time <= ts + dur; next++) {
+      if (samples[next]!.time >= ts) {
+        own += Number(samples[next]!.isOwn);
+        all++;
+      }
+    }
+    if (all > 0) {
+      longest.own = Math.max(longest.own, ((own / all) * tdur) / 1000);
+      longest.elapsed = Math.max(longest.elapsed, ((own / all) * dur) / 1000);
+      longest.any = Math.max(longest.any, tdur / 1000);
+    }
+  }
+  if (longest.own === 0) {
+    throw new Error("No task holds a sample of Pitstop's code.");
+  }
+  return longest;
+}
+
+async function tasksDuring(page: Page, action: () => Promise<void>): Promise<Task[]> {
+  const browser = page.context().browser()!;
+  const categories = ['disabled-by-default-devtools.timeline', 'blink.user_timing'];
+  await browser.startTracing(page.mainFrame().page(), { categories });
+  await page.evaluate(() => void performance.mark('main thread'));
+  await action();
+  const events: any[] = JSON.parse(String(await browser.stopTracing())).traceEvents;
+  const main = events.find(({ name }) => name === 'main thread');
+  return events
+    .filter(({ name, pid, tid }) => name === 'RunTask' && pid === main.pid && tid === main.tid)
+    .filter(({ tdur }) => tdur > 0)
+    .sort((a, b) => a.ts - b.ts);
+}
+
+/** The profiler's samples, and whether each has Pitstop's code on its stack. */
+async function samplesDuring(page: Page, action: () => Promise<unknown>) {
   const session = await devToolsOf(page);
   await session.send('Profiler.enable');
   await session.send('Profiler.setSamplingInterval', { interval: 250 });
@@ -15,25 +64,17 @@ export async function busiestTask(page: Page, action: () => Promise<unknown>) {
   const { profile } = await session.send('Profiler.stop');
   await session.detach();
 
-  const frames = new Map(profile.nodes.map(node => [node.id, node.callFrame]));
-  const isOwn = new Set<number>();
+  const own = new Set<number>();
   for (const { id, callFrame, children = [] } of profile.nodes) {
-    if (isOwn.has(id) || callFrame.url.includes('/jupyterlab-pitstop/')) {
-      [id, ...children].forEach(each => isOwn.add(each));
+    if (own.has(id) || callFrame.url.includes('/jupyterlab-pitstop/')) {
+      [id, ...children].forEach(each => own.add(each));
     }
   }
-  const longest = { own: 0, any: 0 };
-  let task = { own: 0, any: 0 };
-  profile.samples!.forEach((id, index) => {
-    const time = profile.timeDeltas![index]! / 1000;
-    const isBetween = /^\((?:idle|program)\)$/.test(frames.get(id)!.functionName);
-    task = isBetween
-      ? { own: 0, any: 0 }
-      : { own: task.own + (isOwn.has(id) ? time : 0), any: task.any + time };
-    longest.own = Math.max(longest.own, task.own);
-    longest.any = Math.max(longest.any, task.any);
-  });
-  return longest;
+  let time = profile.startTime;
+  return profile.samples!.map((id, index) => ({
+    time: (time += profile.timeDeltas![index]!),
+    isOwn: own.has(id)
+  }));
 }
 
 /** Has the worker keep its wasm memories in sight. Call it before the parser loads. */

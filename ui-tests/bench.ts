@@ -11,6 +11,9 @@ const STAND_IN =
   'import sys, unittest.mock\nsys.modules["tensorflow"] = unittest.mock.MagicMock()\nimport tensorflow as tf';
 const ms = (value: number) => `${value.toFixed(1)} ms`;
 
+/** Neither side always comes first. */
+const TURNS = Array.from({ length: 30 }, (_, turn) => ((turn + 1) % 4 < 2 ? 'on' : 'off'));
+
 test.use({ kernels: null, mockSettings: galata.DEFAULT_SETTINGS });
 test.setTimeout(600_000);
 
@@ -24,7 +27,7 @@ function modelCells(count: number): string[] {
 
 function compare(work: string, on: number[], off: number[]) {
   const ratio = median(on) / median(off);
-  const noise = (Math.max(...off) - Math.min(...off)) / median(off);
+  const noise = (percentile(off, 0.75) - percentile(off, 0.25)) / median(off);
   const baseline = `${ms(median(off))}, spread ${(100 * noise).toFixed(0)}%`;
   row(
     work,
@@ -65,7 +68,7 @@ test('start, and Run All', async ({ browser, notebook, baseURL }) => {
     run: { on: [] as number[], off: [] as number[] }
   };
   let [parsers, probes] = [0, 0];
-  for (const side of ['on', 'off', 'off', 'on', 'on', 'off', 'off', 'on', 'on', 'off'] as const) {
+  for (const side of TURNS) {
     const page = await browser.newPage({ baseURL });
     page.context().on('request', request => (parsers += Number(request.url().endsWith('.wasm'))));
     page.on('websocket', socket =>
@@ -138,35 +141,47 @@ test('error to card', async ({ notebook, page }) => {
   );
 });
 
-test('tasks on the main thread', async ({ notebook, page }) => {
-  const measure = async (work: string, action: () => Promise<unknown>) => {
-    const { own, any } = await busiestTask(page, action);
-    row(`longest task: ${work}`, ms(own), `all code: ${ms(any)}`, own <= 16);
-  };
-  const error = `raise ValueError("${REFUSAL}" + ("\\n[" + "0.25, " * 16 + "1]") * 100_000)`;
-  const stream =
-    'import time\nfor step in range(20_000):\n    print("step", step, "loss 0.5")\n    step % 500 or time.sleep(0.05)';
-  await measure('opening 1,000 cells', async () => {
-    await notebook.open([STAND_IN, 'x = 1', error, stream, ...modelCells(996)]);
-    await page.waitForTimeout(3000);
+const TASK_RUNS = 3;
+const tasks = new Map<string, Awaited<ReturnType<typeof busiestTask>>[]>();
+
+for (let run = 1; run <= TASK_RUNS; run++) {
+  test(`tasks on the main thread, run ${run}`, async ({ notebook, page }) => {
+    const measure = async (work: string, action: () => Promise<unknown>) => {
+      const all = [...(tasks.get(work) ?? []), await busiestTask(page, action)];
+      tasks.set(work, all);
+      if (run === TASK_RUNS) {
+        const [own, elapsed, any] = (['own', 'elapsed', 'any'] as const).map(key =>
+          median(all.map(each => each[key]))
+        );
+        const time = `${ms(own)}, by the clock ${ms(elapsed)}`;
+        row(`longest task: ${work}`, time, `all code: ${ms(any)}`, own <= 16);
+      }
+    };
+    const error = `raise ValueError("${REFUSAL}" + ("\\n[" + "0.25, " * 16 + "1]") * 100_000)`;
+    const stream =
+      'import time\nfor step in range(20_000):\n    print("step", step, "loss 0.5")\n    step % 500 or time.sleep(0.05)';
+    await measure('opening 1,000 cells', async () => {
+      await notebook.open([STAND_IN, 'x = 1', error, stream, ...modelCells(996)]);
+      await page.waitForTimeout(3000);
+    });
+    await measure('typing in them', async () => {
+      await notebook.cell(2).locator('.cm-content').click();
+      for (const word of '\nwith tf.distribute.MirroredStrategy().scope(): build_1(4).compile()'.split(
+        ' '
+      )) {
+        await page.keyboard.type(`${word} `, { delay: 80 });
+        await page.waitForTimeout(800);
+      }
+    });
+    await measure('20,000 streamed lines', () => notebook.run(4));
+    await notebook.command('notebook:clear-cell-output', 4);
+    await measure('a 10 MB error', async () => {
+      // With or without Pitstop, the reply to so large an error never reaches the page.
+      await notebook.start(3);
+      await expect(notebook.card(3)).toBeAttached({ timeout: 200_000 });
+    });
   });
-  await measure('typing in them', async () => {
-    await notebook.cell(2).locator('.cm-content').click();
-    for (const word of '\nwith tf.distribute.MirroredStrategy().scope(): build_1(4).compile()'.split(
-      ' '
-    )) {
-      await page.keyboard.type(`${word} `, { delay: 80 });
-      await page.waitForTimeout(800);
-    }
-  });
-  await measure('20,000 streamed lines', () => notebook.run(4));
-  await notebook.command('notebook:clear-cell-output', 4);
-  await measure('a 10 MB error', async () => {
-    // With or without Pitstop, the reply to so large an error never reaches the page.
-    await notebook.start(3);
-    await expect(notebook.card(3)).toBeAttached({ timeout: 200_000 });
-  });
-});
+}
 
 const pageGrowth = new Map<string, number>();
 
