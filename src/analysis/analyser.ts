@@ -5,22 +5,12 @@ import { unparsedPlaces } from '../core/python/unparsed';
 import { check } from '../core/rules/check';
 import type { FixDetail } from '../core/rules/fixes';
 import { anchorsOf } from '../core/rules/pitfall';
-import {
-  type Conversion,
-  convert,
-  type ConvertOptions,
-  type Refused
-} from '../planner/convert/convert';
-import { rankWithRefusals } from '../planner/convert/refusals';
 import type { StrategyName } from '../planner/context';
-import { type Measurement, measurementOf } from '../planner/measure/measure';
-import { applyWay } from '../planner/memory/edits';
+import type { Conversion, ConvertOptions, Refused } from '../planner/convert/convert';
+import type { Measurement } from '../planner/measure/measure';
 import type { EditedWay } from '../planner/memory/ways';
-import { readModel } from '../planner/model/features';
-import { pretrainedNames } from '../planner/model/pretrained';
 import type { Ranking, Remark, Request } from '../planner/plan';
-import { type Rehearsal, rehearse } from '../planner/rehearsal/rehearse';
-import { diagnoseRehearsal } from '../planner/rehearsal/report';
+import type { Rehearsal } from '../planner/rehearsal/rehearse';
 import { withErrorFiles } from './error-files';
 import { explain } from './explain';
 import { fix, type FixRequest } from './fix';
@@ -74,6 +64,7 @@ export class Analyser {
   }
 
   async plan(code: Code, context: PlanContext): Promise<Ranking> {
+    const { rankWithRefusals } = await import('../planner');
     return rankWithRefusals(await this._request(code, context));
   }
 
@@ -82,6 +73,7 @@ export class Analyser {
     options: ConvertOptions,
     context: PlanContext
   ): Promise<Conversion | Refused> {
+    const { convert } = await import('../planner');
     return convert(await this._request(code, context), options);
   }
 
@@ -92,16 +84,19 @@ export class Analyser {
     strategy: StrategyName,
     context: PlanContext
   ): Promise<Conversion | Refused> {
+    const { applyWay } = await import('../planner');
     return applyWay(await this._request(code, context), way, strategy);
   }
 
   async measurement(code: Code, context: PlanContext): Promise<Measurement | Refused> {
+    const { measurementOf } = await import('../planner');
     return measurementOf(await this._request(code, context));
   }
 
   /** The names and folders whose `config.json` a plan can use. */
   async configNames(code: Code): Promise<string[]> {
     const program = await this.programOf(code);
+    const { pretrainedNames, readModel } = await import('../planner');
     return pretrainedNames(program, readModel(program, {}).modelAt);
   }
 
@@ -110,6 +105,7 @@ export class Analyser {
     options: ConvertOptions,
     context: PlanContext
   ): Promise<Rehearsal | Refused> {
+    const { rehearse } = await import('../planner');
     return rehearse(await this._request(code, context), options);
   }
 
@@ -119,6 +115,7 @@ export class Analyser {
     output: string,
     context: PlanContext
   ): Promise<Remark | undefined> {
+    const { diagnoseRehearsal } = await import('../planner');
     return diagnoseRehearsal(await this._request(code, context), rehearsal, output);
   }
 

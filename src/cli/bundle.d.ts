@@ -1,5 +1,5 @@
-/** The command's bundle holds the bytes of these files. */
+/** The build copies these files, and gives their paths from the command's entry point. */
 declare module '*.wasm' {
-  const bytes: Uint8Array;
-  export default bytes;
+  const path: string;
+  export default path;
 }

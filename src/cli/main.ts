@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import runtime from 'web-tree-sitter/web-tree-sitter.wasm';
+import shellGrammar from 'tree-sitter-bash/tree-sitter-bash.wasm';
 import grammar from 'tree-sitter-python/tree-sitter-python.wasm';
 import { PythonParser } from '../core/python/parser';
 import { ShellParser } from '../core/shell/parser';
@@ -42,12 +43,15 @@ function loadParser(): Promise<PythonParser> {
   // Later versions of Node lack the first flag, which saves more.
   const isNode20 = process.versions.node.startsWith('20.');
   setFlagsFromString(isNode20 ? '--interrupt-budget=700000' : '--no-turbo-inlining');
-  return PythonParser.load(runtime, grammar, libraries);
+  return PythonParser.load(bytesOf(runtime), bytesOf(grammar), libraries);
 }
 
-/** Its grammar lies beside the bundle, which would start more slowly with it. */
 function loadShellParser(): Promise<ShellParser> {
-  return ShellParser.load(readFileSync(new URL('tree-sitter-bash.wasm', import.meta.url)));
+  return ShellParser.load(bytesOf(shellGrammar));
+}
+
+function bytesOf(path: string): Buffer {
+  return readFileSync(new URL(path, import.meta.url));
 }
 
 let parser: Promise<PythonParser> | undefined;

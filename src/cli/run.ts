@@ -1,17 +1,16 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { EDITED_WAYS } from '../planner/memory/ways';
-import { PARALLEL } from '../planner/strategies';
+import { Refusal } from '../analysis/refusal';
+import { EDITED_WAYS, PARALLEL_NAMES } from '../planner/choices';
 import { list, show } from './commands/catalog';
 import { check, CHECK_FORMATS, type CheckOptions } from './commands/check';
-import { explain, type ExplainOptions } from './commands/explain';
-import { fix, type FixOptions } from './commands/fix';
-import { plan, type PlanOptions } from './commands/plan';
+import type { ExplainOptions } from './commands/explain';
+import type { FixOptions } from './commands/fix';
+import type { PlanOptions } from './commands/plan';
+import type { StacksOptions } from './commands/stacks';
 import { inert, printable } from './formats/terminal';
 import { complain, type Host, type Options, Status } from './host';
-import { Refusal } from '../analysis/refusal';
-import { StacksOptions, stacks } from './commands/stacks';
 
-/** Runs the command line, and returns its exit status. */
+/** Runs the command line, and returns its exit status. Commands that only some runs need are loaded then. */
 export async function run(args: readonly string[], given: Host): Promise<number> {
   // Whatever a command prints may quote a file, and may end up in the log of a CI job.
   const host: Host = {
@@ -59,6 +58,7 @@ export async function run(args: readonly string[], given: Host): Promise<number>
       collect
     )
     .action(async (files: string[], options: ExplainOptions) => {
+      const { explain } = await import('./commands/explain');
       status = await explain(files, options, host);
     });
   withPolicy(
@@ -77,13 +77,14 @@ export async function run(args: readonly string[], given: Host): Promise<number>
     .option('--log <file>', 'also fix what this log of a run shows; may be repeated', collect)
     .option('--diff', 'print the changes, and leave the file as it is')
     .option('--output <file>', 'write the result to a new file')
-    .action((file: string, options: FixOptions) => fix(file, options, host));
+    .action(async (file: string, options: FixOptions) => {
+      const { fix } = await import('./commands/fix');
+      await fix(file, options, host);
+    });
   command('plan <file>', 'rank the strategies for a notebook or script, or convert it to one')
     .option('--output <file>', 'write the converted notebook to this new file')
     .addOption(
-      new Option('--strategy <strategy>', 'instead of the recommended one').choices(
-        Object.keys(PARALLEL)
-      )
+      new Option('--strategy <strategy>', 'instead of the recommended one').choices(PARALLEL_NAMES)
     )
     .option(
       '--replicas <number>',
@@ -113,12 +114,14 @@ export async function run(args: readonly string[], given: Host): Promise<number>
     .option('--verify', 'run a few steps on one device and as converted, and compare the weights')
     .option('--python <path>', "the interpreter that has the notebook's packages", 'python')
     .action(async (file: string, options: PlanOptions) => {
+      const { plan } = await import('./commands/plan');
       status = await plan(file, options, host);
     });
   command('stacks', 'show where a process and the ranks below it are, and diagnose a hang')
     .argument('<pid>', 'the id of the launcher, a rank or a kernel', processId)
     .option('--python <path>', 'the interpreter that reads the processes', 'python3')
     .action(async (pid: number, options: StacksOptions) => {
+      const { stacks } = await import('./commands/stacks');
       status = await stacks(pid, options, host);
     });
   command('list', 'list the pitfalls').action((options: Options) => list(options, host));

@@ -1,6 +1,7 @@
 /** The ways out where a training does not fit, cheapest first, each with the memory after it alone. */
 
 import type { Effect } from '../../core/rules/finding';
+import { EDITED_WAYS } from '../choices';
 import type { PlanContext } from '../context';
 import type { Peak } from '../measure/trace';
 import { canTrace } from '../model/training';
@@ -9,8 +10,6 @@ import type { Fit } from './fit';
 import { exceeds, gpusNeeded, type Memory, memoryOf } from './memory';
 import type { Profile } from './profile';
 
-/** Those that Pitstop edits in itself. Sharding is a conversion. */
-export const EDITED_WAYS = ['accumulation', 'mixed-precision', 'checkpointing'] as const;
 export type EditedWay = (typeof EDITED_WAYS)[number];
 
 export interface Way {
