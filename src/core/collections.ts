@@ -36,10 +36,15 @@ export function isDefined<T>(item: T | undefined | null): item is T {
 
 /** How many items at the start pass a test that no later item passes, by bisection. */
 export function countWhile<T>(items: readonly T[], passes: (item: T) => boolean): number {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
-    [low, high] = passes(items[middle] as T) ? [middle + 1, high] : [low, middle];
+    if (passes(items[middle] as T)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
   }
   return low;
 }

@@ -2,7 +2,6 @@ import { Refusal } from '../../analysis/refusal';
 import { type Environment, parseEnvironment } from '../../core/environment/environment';
 import { libraries } from '../../frameworks';
 import { type Host } from '../host';
-import { readText } from './input';
 import { parseJson } from './json-text';
 
 /** What an environment file says. Without one, everything is unknown. */
@@ -10,6 +9,7 @@ export async function readEnvironment(file: string | undefined, host: Host): Pro
   if (file === undefined) {
     return {};
   }
+  const { readText } = await import('./input');
   let text = '';
   for await (const chunk of readText(file, host)) {
     text += chunk;

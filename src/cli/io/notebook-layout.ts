@@ -1,6 +1,5 @@
 /** Finds and changes sources in `.ipynb` text, without touching any other byte. */
 
-import { randomUUID } from 'node:crypto';
 import { diffArrays } from 'diff';
 import { type Node, parseTree } from 'jsonc-parser';
 import { countWhile } from '../../core/collections';
@@ -65,7 +64,7 @@ function member(object: Node | undefined, key: string): Node | undefined {
 
 /** A new code cell, laid out like the one that it follows, and with an id if that has one. */
 function printCell(text: string, previous: Node, source: string): string {
-  const id = member(previous, 'id') ? { id: randomUUID().slice(0, 8) } : {};
+  const id = member(previous, 'id') ? { id: crypto.randomUUID().slice(0, 8) } : {};
   const cell = {
     cell_type: 'code',
     execution_count: null,

@@ -1,9 +1,10 @@
 import { addTo, isDefined, reachable, unique } from '../collections';
 import { memoize } from '../memoize';
-import { methodIn, lineageOf, relativesOf } from './classes';
+import { fieldsOf, lineageOf, methodIn, relativesOf } from './classes';
 import { initialValue, classValues } from './fields';
 import { literalOf } from './literals';
 import { assignedValue, type Binding } from './names';
+import { optionNames } from './options';
 import type { Program } from './program';
 import {
   argument,
@@ -57,6 +58,11 @@ class Flow {
     this._attributes = new Set([
       ...globals.map(({ name }) => name),
       ...this._stores.keys(),
+      ..._program
+        .find('class_definition')
+        .flatMap(fieldsOf)
+        .map(({ name }) => name),
+      ...optionNames(_program),
       ..._program.find('keyword_argument').map(each => each.child('name')?.text)
     ]);
     const calls = _program.calls.filter(call => this._ownCallee(call));
@@ -94,9 +100,13 @@ class Flow {
   }
 
   private _follow(node: Node, via: readonly Node[]): Node[] {
+    const first = this._sourcesOf(node, via);
+    if (first.length === 0) {
+      return [node];
+    }
     const origins: Node[] = [];
     reachable([node], each => {
-      const sources = this._sourcesOf(each, via);
+      const sources = each === node ? first : this._sourcesOf(each, via);
       if (sources.length === 0 || sources.includes(each)) {
         origins.push(each);
       }
@@ -282,12 +292,13 @@ class Flow {
 
   /** What a module, a class, a constructor or a store gives an attribute. */
   private _attributeOf(node: Node, via: readonly Node[]): Node[] {
-    const [object, name = ''] = [node.child('object'), node.child('attribute')?.text];
+    const object = node.child('object');
+    const name = node.child('attribute')?.text ?? '';
     const members = this._program.bindingsOf(node);
-    const stores = this._stores.get(name) ?? [];
-    if (!object) {
+    if (!object || (members.length === 0 && !this._attributes.has(name))) {
       return [];
     }
+    const stores = this._stores.get(name) ?? [];
     const owner = object.text === 'self' ? node.enclosing('class_definition') : undefined;
     const find = (): Node[] => {
       const objects = owner || members.length > 0 ? [] : this.originsOf(object, via);
@@ -402,7 +413,7 @@ class Flow {
     return this._ask(index, via, pick) ?? [];
   }
 
-  /** The names that the program's modules, classes, stores and keywords can give an attribute. */
+  /** The names that the program's modules, classes, stores, keywords and options can give an attribute. */
   private readonly _attributes: ReadonlySet<string | undefined>;
   private readonly _callers = new Map<Node, Node[]>();
   private readonly _stores = new Map<string | undefined, Node[]>();

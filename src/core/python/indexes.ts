@@ -33,7 +33,11 @@ export function importsIn({ root, bindings }: ParsedCell): readonly Binding[] {
 }
 
 /** In source order. */
-export function nodesIn({ root }: ParsedCell, types: readonly NodeType[]): readonly Node[] {
+export function nodesIn({ root, byType }: ParsedCell, types: readonly NodeType[]): readonly Node[] {
+  const present = types.filter(type => byType.has(type));
+  if (types.length > 0 && present.length < 2) {
+    return (present[0] && byType.get(present[0])) ?? [];
+  }
   const byTypes = memoize(typed, root, () => new Map<string, Node[]>());
   return memoize(byTypes, types.join(), () => root.find(...types));
 }

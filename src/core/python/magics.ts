@@ -82,7 +82,7 @@ const TIMED = /^[ \t]*([\w., ]{1,200}=[ \t]*)?%time (?=[^-\s])/;
 const ESCAPE = /^([ \t]*(?:[\w., ]{1,200}=[ \t]*)?)(?:[%!](?!=)|\?)/;
 const HELP_OR_COMMAND = /^([ \t]*)(?:[\w.*]+\?{1,2}\s*$|(?:pip|conda|cd|ls) +[-\w./~"'])/;
 /** Each of those three needs one of these, which most cells lack. */
-const ANY_MAGIC = /[%!?]|(?:pip|conda|cd|ls) /;
+const ANY_MAGIC = /(?:^|=)[ \t]*[%!?]|\?\s*$|(?:pip|conda|cd|ls) /m;
 
 function maskLines(source: string): Omit<MaskedCell, 'module'> {
   const shell: MaskedCell['shell'] = [];

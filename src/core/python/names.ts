@@ -26,6 +26,8 @@ export interface Names {
   stores: Node[];
   /** The `module` of each `from module import *`. */
   starImports: Node[];
+  /** All nodes by their type, in source order. */
+  byType: Map<NodeType, Node[]>;
 }
 
 const COMPREHENSIONS = [
@@ -46,12 +48,15 @@ const PATTERNS: NodeType[] = [
 ];
 
 export function indexNames(root: Node): Names {
-  const names: Names = { bindings: [], reads: [], calls: [], stores: [], starImports: [] };
   const nodes = root.find();
+  const byType = new Map<NodeType, Node[]>();
+  nodes.forEach(node => addTo(byType, node.type, node));
+  const calls = byType.get('call') ?? [];
+  const names: Names = { bindings: [], reads: [], calls, stores: [], starImports: [], byType };
   const shared = new Map<Node | undefined, Node[]>();
-  nodes
-    .filter(({ type }) => type === 'global_statement' || type === 'nonlocal_statement')
-    .forEach(declaration => addTo(shared, scopeOf(declaration), declaration));
+  [...(byType.get('global_statement') ?? []), ...(byType.get('nonlocal_statement') ?? [])].forEach(
+    declaration => addTo(shared, scopeOf(declaration), declaration)
+  );
   const notRead = new Set<Node>();
 
   for (const node of nodes) {
@@ -76,9 +81,7 @@ export function indexNames(root: Node): Names {
         notRead.add(found.node);
       }
     }
-    if (type === 'call') {
-      names.calls.push(node);
-    } else if (type === 'assignment') {
+    if (type === 'assignment') {
       names.stores.push(...storesIn(node));
     } else if (type === 'wildcard_import') {
       names.starImports.push(node.parent?.child('module_name') ?? node);

@@ -45,6 +45,11 @@ export function optionDefault(program: Program, call: Node, name: string): Node 
   return isConverted ? undefined : value;
 }
 
+/** The names under which the program's options are stored, where their defaults can be told. */
+export function optionNames(program: Program): string[] {
+  return [...declarationsOf(program).keys()];
+}
+
 /** Whether a value is only an option's default, so that a user may well run with another. */
 export function isOptionDefault(node: Node): boolean {
   const call = callTaking(node);

@@ -148,10 +148,12 @@ export class Program {
 
   /** Whether a text occurs in the own cells, or in what is used of the imported files. */
   hasText(text: string): boolean {
-    return this.parsedCells.some(cell =>
-      this._files.has(cell)
-        ? statementsWith(cell, text).some(statement => this._used.has(statement))
-        : cell.root.text.includes(text)
+    this._ownText ??= this.parsedCells
+      .flatMap(cell => (this._files.has(cell) ? [] : cell.root.text))
+      .join('\n');
+    return (
+      this._ownText.includes(text) ||
+      [...this._files].some(cell => statementsWith(cell, text).some(each => this._used.has(each)))
     );
   }
 
@@ -172,6 +174,9 @@ export class Program {
   bindingsOf(at: Node, name?: string): Binding[] {
     if (name !== undefined) {
       return this._resolve(at, name);
+    }
+    if (at.type === 'attribute' && this._linker.isEmpty) {
+      return [];
     }
     return memoize(this._resolved, at, () => {
       const own = at.is('attribute') ? [] : this._resolve(at, at.text);
@@ -227,12 +232,11 @@ export class Program {
     const gathered: Node[] = [];
     for (const cell of this.parsedCells) {
       const nodes = listOf(cell);
-      const parts = this._files.has(cell)
-        ? cell.root.children.filter(statement => this._used.has(statement))
-        : [cell.root];
-      for (const part of nodes.length > 0 ? parts : []) {
-        within(nodes, part).forEach(node => gathered.push(node));
-      }
+      const parts =
+        nodes.length > 0 && this._files.has(cell)
+          ? cell.root.children.filter(each => this._used.has(each)).map(each => within(nodes, each))
+          : [nodes];
+      parts.forEach(part => part.forEach(node => gathered.push(node)));
     }
     return gathered;
   }
@@ -328,6 +332,7 @@ export class Program {
   private readonly _resolved = new Map<Node, Binding[]>();
   private readonly _found = new Map<string, Node[]>();
   private _made: Map<Node, Binding> | undefined;
+  private _ownText: string | undefined;
   private _names: Set<string> | undefined;
   private readonly _parsed = new Map<string, ParsedCell>();
   private readonly _order = new Map<string, number>();

@@ -1,6 +1,7 @@
 /** Questions about Python that come up with every framework. */
 
-import { agreed, reachable } from '../collections';
+import { addTo, agreed, reachable } from '../collections';
+import { memoize } from '../memoize';
 import { blocksAround, callsRunBy } from './context';
 import { flowOf } from './flow';
 import { apisOf, refersTo } from './imports';
@@ -60,9 +61,18 @@ export function callsBehind(program: Program, value: Node, name: RegExp): Node[]
   );
 }
 
+const storesByName = new WeakMap<Program, Map<string | undefined, Node[]>>();
+
 /** The assignments to an attribute of this name, on any object. */
 export function attributeStores(program: Program, name: string): Node[] {
-  return program.stores.filter(store => store.child('left')?.child('attribute')?.text === name);
+  const index = memoize(storesByName, program, () => {
+    const byName = new Map<string | undefined, Node[]>();
+    program.stores.forEach(store =>
+      addTo(byName, store.child('left')?.child('attribute')?.text, store)
+    );
+    return byName;
+  });
+  return index.get(name)?.slice() ?? [];
 }
 
 /** What a call of a function, or of a bound method, passes for one of its parameters. */

@@ -38,7 +38,7 @@ export function check(
 ): SourceFinding[] {
   const isUsed = keywordTest(text => program.hasText(text));
   return catalog.pitfalls
-    .filter(({ id }) => !policy.ignore.includes(id))
+    .filter(({ id, detect }) => detect.source && !policy.ignore.includes(id))
     .filter(each => !each.keywords || keywordsFor(each, environment).some(isUsed))
     .flatMap(pitfall => {
       try {

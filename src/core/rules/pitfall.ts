@@ -164,7 +164,10 @@ export function anchorsOf(catalog: Catalog): string[] {
 
 /** Without an environment, those of every platform count. */
 export function keywordsFor(pitfall: Pitfall, environment?: Environment): readonly Keyword[] {
-  const further = Object.entries(pitfall.keywordsOn ?? {}).flatMap(([platform, keywords]) =>
+  if (!pitfall.keywordsOn) {
+    return pitfall.keywords ?? [];
+  }
+  const further = Object.entries(pitfall.keywordsOn).flatMap(([platform, keywords]) =>
     !environment || environment.platform === platform ? keywords : []
   );
   return [...(pitfall.keywords ?? []), ...further];

@@ -68,8 +68,8 @@ function usedBy(program: Program, node: Node): Node[] {
   return reads.flatMap(read => program.bindingsOf(read).flatMap(({ value }) => value ?? []));
 }
 
-function sentBy(program: Program, call: Node): Node[] {
-  const flow = flowOf(program);
+/** The notebook's functions and classes that a call sends to workers. */
+export function sentBy(program: Program, call: Node): Node[] {
   const remote = rayTarget(call);
   const isExecutor =
     receiverOf(call) !== undefined &&
@@ -79,7 +79,7 @@ function sentBy(program: Program, call: Node): Node[] {
     return [];
   }
   const passed = valuesOf(call);
-  const methods = remote?.is('attribute') ? flow.targetsOf(call) : [];
+  const methods = remote?.is('attribute') ? flowOf(program).targetsOf(call) : [];
   const actors = methods.flatMap(method => method.enclosing('class_definition') ?? []);
   return [
     ...actors,

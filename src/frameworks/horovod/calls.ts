@@ -34,8 +34,9 @@ export function horovodCalls(program: Program, names: string): Node[] {
 /** Whether the code calls such a function of Horovod's, or takes it to pass it on or derive from it. */
 export function usesHorovod(program: Program, names = '\\w+'): boolean {
   const api = new RegExp(`^horovod\\.(?:\\w+\\.)*(?:${names})$`);
-  return [...program.reads, ...program.find('attribute')].some(node =>
-    refersTo(program, node, api)
+  return (
+    ['horovod', 'hvd'].some(name => program.hasText(name)) &&
+    [...program.reads, ...program.find('attribute')].some(node => refersTo(program, node, api))
   );
 }
 

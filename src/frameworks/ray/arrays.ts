@@ -1,7 +1,7 @@
 /** The NumPy arrays that source makes, which Ray shares between its processes. */
 
 import { agreed, isDefined } from '../../core/collections';
-import { importedNames, isCallOf, ownName } from '../../core/python/imports';
+import { callsOf, importedNames, isCallOf, ownName } from '../../core/python/imports';
 import type { Program } from '../../core/python/program';
 import { soleOrigin } from '../../core/python/queries';
 import { type Node, valuesOf } from '../../core/python/syntax';
@@ -13,6 +13,11 @@ const SHAPED: [RegExp, number][] = [
   [/^numpy\.random\.(?:normal|uniform|randint)$/, 2]
 ];
 const BY_DIMENSIONS = /^numpy\.random\.randn?$/;
+
+/** The calls that may make an array. */
+export function arraysOf(program: Program): Node[] {
+  return callsOf(program, /^numpy\./);
+}
 
 /** Whether an expression makes an array of numbers. */
 export function isNewArray(program: Program, node: Node): boolean {

@@ -4,14 +4,14 @@ import { isDefined, unique } from '../../core/collections';
 import { memoize } from '../../core/memoize';
 import { passesThrough } from '../../core/output/failure';
 import { flowOf } from '../../core/python/flow';
-import { callsOf, isCallOf, refersTo, usedImport } from '../../core/python/imports';
+import { callsOf, isCallOf, ownName, refersTo, usedImport } from '../../core/python/imports';
 import { membersOf } from '../../core/python/members';
 import type { Program } from '../../core/python/program';
 import { libraryName } from '../../core/python/queries';
 import { decoratorsOf, type Node, valuesOf } from '../../core/python/syntax';
 import { argumentValue } from '../../core/python/values';
 import type { ErrorEvidence } from '../../core/rules/evidence';
-import { definitionsIn, functionsRunFor, type Send, sendsOf } from '../common/pickling';
+import { definitionsIn, functionsRunFor, type Send, sentBy } from '../common/pickling';
 import { pipelineOf } from '../tensorflow/datasets';
 import { rayTarget } from './calls';
 
@@ -23,6 +23,11 @@ const DATA_STEP = /^(?:map|map_batches|flat_map|filter|map_groups)$/;
 
 /** Ray's name as an import or a call spells it. By itself it is also the end of `array`. */
 export const RAY_KEYWORDS = [' ray', ',ray', '\tray', 'ray.init'];
+
+/** The keywords of code that uses Ray, and holds all of these words. */
+export function rayKeywords(...words: string[]): string[][] {
+  return RAY_KEYWORDS.map(ray => [ray, ...words]);
+}
 
 /** A call that has Ray run some of the notebook's code. */
 export interface RaySend extends Send {
@@ -83,9 +88,9 @@ export function runsOnWorker(program: Program, node: Node): boolean {
 }
 
 function findSends(program: Program): RaySend[] {
-  return sendsOf(program).flatMap(({ call }) => {
+  return program.calls.flatMap(call => {
     const job = jobOf(program, call);
-    if (!job) {
+    if (!job || sentBy(program, call).length === 0) {
       return [];
     }
     const actor = job.target.child('object');
@@ -111,7 +116,8 @@ function jobOf(program: Program, call: Node): Job | undefined {
     return as('train', argumentValue(program, call, 'train_loop_per_worker', 0));
   }
   const isDataStep =
-    DATA_STEP.test(libraryName(program, call)) &&
+    DATA_STEP.test(ownName(program, call)) &&
+    libraryName(program, call) !== '' &&
     pipelineOf(program, call).some(step => isCallOf(program, step, /^ray\.data\./));
   return isDataStep ? as('data', first) : as('core', rayTarget(call));
 }

@@ -8,7 +8,7 @@ import { matchMessage } from '../../core/output/wording';
 import { originCalls } from '../../core/python/values';
 import { type Diagnosis, type Pitfall, report } from '../../core/rules/pitfall';
 import { usesApi } from '../../frameworks/common/usage';
-import { sentToRay } from '../../frameworks/ray/remotes';
+import { sentToRay, rayKeywords } from '../../frameworks/ray/remotes';
 import { TUNE_KEYWORDS } from '../../frameworks/ray/train';
 
 // `argparse`, under the name of Ray's `_private/workers/default_worker.py`. From a run.
@@ -28,8 +28,8 @@ export const argparseInWorker: Pitfall = {
   links: [report('ray-project/ray', 16878)],
   anchors: ['default_worker.py: error: '],
   keywords: [
-    ['ray', 'parse_args()', '.remote'],
-    ['ray', 'parse_args()', 'Trainer'],
+    ...rayKeywords('parse_args()', '.remote'),
+    ...rayKeywords('parse_args()', 'Trainer'),
     ...TUNE_KEYWORDS.map(words => [...words, 'parse_args()'])
   ],
   fixes: [],

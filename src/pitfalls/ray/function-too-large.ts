@@ -21,7 +21,7 @@ import { type Diagnosis, type Pitfall, report } from '../../core/rules/pitfall';
 import { listOf, quoted } from '../../core/text';
 import { failedSends, type Send, sendsOf } from '../../frameworks/common/pickling';
 import { conventions } from '../../frameworks/conventions';
-import { bytesOf } from '../../frameworks/ray/arrays';
+import { arraysOf, bytesOf } from '../../frameworks/ray/arrays';
 import { rayTarget } from '../../frameworks/ray/calls';
 import {
   accountOf,
@@ -114,6 +114,9 @@ export const functionTooLarge: Pitfall<Facts> = {
     },
 
     source({ program }) {
+      if (!arraysOf(program).some(array => (bytesOf(program, array) ?? 0) > TOO_LARGE)) {
+        return [];
+      }
       const sends = raySends(program).filter(
         ({ call, kind }) => kind === 'core' && isReached(program, call) && !isCaught(call)
       );

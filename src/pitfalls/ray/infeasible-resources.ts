@@ -1,3 +1,4 @@
+import { isDefined } from '../../core/collections';
 import { type Edit, UnsafeEdit } from '../../core/edits/edit';
 import { setValue } from '../../core/edits/expressions';
 import { type Environment, isAtLeast } from '../../core/environment/environment';
@@ -141,6 +142,9 @@ export const infeasibleResources: Pitfall<Facts> = {
     },
 
     source({ program, environment }) {
+      if (!Object.values(localSizeOf(program, environment)).some(isDefined)) {
+        return [];
+      }
       const sends = raySends(program).filter(({ call }) => surelyRuns(program, call));
       return shortagesOf(program, environment, sends);
     }

@@ -7,7 +7,7 @@ import { flowOf } from '../../core/python/flow';
 import { isCallOf } from '../../core/python/imports';
 import { statementsBefore, statementsOf } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import { libraryName } from '../../core/python/queries';
+import { isExternal, libraryName } from '../../core/python/queries';
 import { haveSameArguments } from '../../core/python/sameness';
 import { isRestartAsked, repeatedStarts } from '../../core/python/sequence';
 import { decoratorsOf, functionAround, isMainGuard, type Node } from '../../core/python/syntax';
@@ -30,14 +30,13 @@ const IS_UP = /^ray\.is_initialized$/;
 
 /** Each `init` that is sure to run after something has started Ray, with no shutdown between. */
 export function clashesIn(program: Program): { init: Node; starter: Node }[] {
-  if (rayCalls(program, 'init').length === 0) {
+  const inits = rayCalls(program, 'init');
+  if (inits.every(init => allowsRepeat(program, init))) {
     return [];
   }
-  const sure = clashesFromTop(program);
+  const sure = mayFollowStart(program, inits) ? clashesFromTop(program) : [];
   const inBlocks = repeatedStarts(program, {
-    starts: rayCalls(program, 'init').filter(
-      init => !argumentValue(program, init, 'allow_multiple')
-    ),
+    starts: inits.filter(init => !argumentValue(program, init, 'allow_multiple')),
     interrupts: call => mayStopRay(program, call) || isCallOf(program, call, IS_UP)
   })
     .filter(({ second, place }) => !isCaught(place) && !hasUnknownArguments(program, second))
@@ -47,6 +46,19 @@ export function clashesIn(program: Program): { init: Node; starter: Node }[] {
     ...sure,
     ...inBlocks.map(({ first, second }) => ({ init: second, starter: first }))
   ].filter(({ init, starter }) => !mayConnectBeside(program, init, starter));
+}
+
+/** One `init` in a module's own statements comes first, unless a start or the program's own code is above it. */
+function mayFollowStart(program: Program, [init, ...others]: readonly Node[]): boolean {
+  if (!init || others.length > 0 || functionAround(init) || program.localImports.length > 0) {
+    return true;
+  }
+  return program.calls.some(
+    call =>
+      program.precedes(call, init) &&
+      !functionAround(call) &&
+      (startsRay(program, call) || !isExternal(program, call))
+  );
 }
 
 /** The client refuses only a second client. It connects although the process is a driver already. */

@@ -13,7 +13,7 @@ import { argumentValue, hasUnknownArguments } from '../../core/python/values';
 import { inTraceback } from '../../core/rules/error-context';
 import { framesBelowUser, isUnrun } from '../../core/rules/last-run';
 import { type Diagnosis, type Pitfall, report } from '../../core/rules/pitfall';
-import { isOnRayWorker, type RaySend } from '../../frameworks/ray/remotes';
+import { isOnRayWorker, type RaySend, rayKeywords } from '../../frameworks/ray/remotes';
 import { hasTrainV2, reportsOf, runBy, sendsTo, V2_TRAINER } from '../../frameworks/ray/train';
 
 const MESSAGE = /'NoneType' object (?:is not subscriptable|has no attribute)/;
@@ -37,7 +37,7 @@ export const metricsWithoutCheckpoint: Pitfall<Facts> = {
     'Train V2 keeps metrics only as part of a checkpoint. Those that are reported without one go to the log and to callbacks, and `result.metrics` and `result.metrics_dataframe` stay `None`.',
   links: [report('ray-project/ray', 49454)],
   anchors: ["'NoneType' object is not subscriptable", "'NoneType' object has no attribute"],
-  keywords: [['ray', 'Trainer', 'report', '.metrics']],
+  keywords: rayKeywords('Trainer', 'report', '.metrics'),
 
   example: {
     wrong: `

@@ -114,6 +114,9 @@ export const moduleMissingOnWorker: Pitfall<Facts> = {
 
     // Only a file that Pitstop has read is known to lie in a folder that workers do not search.
     source({ program, environment }) {
+      if (pathEditsIn(program).length === 0) {
+        return [];
+      }
       const shipped = raySends(program).filter(
         ({ call }) =>
           isReached(program, call) &&

@@ -19,6 +19,7 @@ import { type Diagnosis, type Pitfall, report } from '../../core/rules/pitfall';
 import { quoted } from '../../core/text';
 import { overlaps } from '../../core/workspace/cell';
 import { functionsRunFor, pickledIn } from '../../frameworks/common/pickling';
+import { arraysOf, isNewArray } from '../../frameworks/ray/arrays';
 import { rayTarget } from '../../frameworks/ray/calls';
 import { isOnRayWorker, RAY_KEYWORDS, usesRay } from '../../frameworks/ray/remotes';
 import { holdsArray, type Source, sourcesOf, writtenIn } from './readonly-array.sources';
@@ -104,11 +105,12 @@ export const readonlyArray: Pitfall<Facts> = {
     },
 
     source({ program }) {
-      const writes = usesRay(program)
-        ? program.parsedCells
-            .flatMap(({ root }) => writtenIn(program, root))
-            .filter(each => program.isUsed(each))
-        : [];
+      const writes =
+        usesRay(program) && arraysOf(program).some(each => isNewArray(program, each))
+          ? program.parsedCells
+              .flatMap(({ root }) => writtenIn(program, root))
+              .filter(each => program.isUsed(each))
+          : [];
       return writes.flatMap(written => {
         // `a[0] += 1` writes to `a`, where that is an array.
         const sources = sourcesOf(program, written.child('value') ?? written);

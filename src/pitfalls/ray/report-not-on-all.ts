@@ -16,7 +16,7 @@ import {
   ranksRunning
 } from '../../frameworks/common/ranks';
 import { statedNumber } from '../../frameworks/common/stated';
-import type { RaySend } from '../../frameworks/ray/remotes';
+import { rayKeywords, type RaySend } from '../../frameworks/ray/remotes';
 import { reportsOf, sendsTo, TRAIN_REPORT } from '../../frameworks/ray/train';
 
 // `checkpoint/sync_actor.py` of Train V2, and `backend_executor.py` of V1.
@@ -35,7 +35,7 @@ export const reportNotOnAll: Pitfall<Facts> = {
   explanation:
     "`ray.train.report` is a barrier: every worker must call it, and equally often. Only rank 0's metrics are kept, and a worker that has no checkpoint passes none.",
   anchors: ['has not been called by all', 'Some workers returned results while'],
-  keywords: [['ray', 'Trainer', 'report', 'rank']],
+  keywords: rayKeywords('Trainer', 'report', 'rank'),
 
   example: {
     wrong: `

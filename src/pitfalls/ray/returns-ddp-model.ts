@@ -14,7 +14,8 @@ import {
   rayCalls,
   type RaySend,
   raySends,
-  runsOnWorker
+  runsOnWorker,
+  rayKeywords
 } from '../../frameworks/ray/remotes';
 import { DDP, groupInits } from '../../frameworks/torch/distributed';
 
@@ -34,7 +35,7 @@ export const returnsDdpModel: Pitfall<Facts> = {
   ],
   links: [report('ray-project/ray', 20278)],
   anchors: ['Default process group has not been initialized'],
-  keywords: [['ray', '.remote', 'DistributedDataParallel']],
+  keywords: rayKeywords('.remote', 'DistributedDataParallel'),
 
   example: {
     wrong: `

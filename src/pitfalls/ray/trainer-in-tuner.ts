@@ -8,6 +8,7 @@ import { likeliest } from '../../core/rules/error-context';
 import { type Diagnosis, type Pitfall, report } from '../../core/rules/pitfall';
 import { hasTrainV2, runBy, sendsTo, V2_TRAINER } from '../../frameworks/ray/train';
 import { withTrialFunction } from './trainer-in-tuner.fixes';
+import { rayKeywords } from '../../frameworks/ray/remotes';
 
 // `tune/experiment/experiment.py`, for anything that cannot be called. From a run.
 const MESSAGE = /Improper 'run' - not string nor trainable/;
@@ -25,7 +26,7 @@ export const trainerInTuner: Pitfall<Facts> = {
     "In Train V2 a trainer is no trainable. Each trial runs a function that creates the trainer and calls `fit`, and `TuneReportCallback` passes the workers' metrics on to Tune.",
   links: [report('ray-project/ray', 49454)],
   anchors: ['not string nor trainable'],
-  keywords: [['ray', 'Tuner', 'Trainer']],
+  keywords: rayKeywords('Tuner', 'Trainer'),
 
   example: {
     wrong: `

@@ -23,7 +23,7 @@ import {
 import { runsUnseenCode } from '../../frameworks/common/usage';
 import { usesHorovod } from '../../frameworks/horovod/calls';
 import { exchangesOf } from '../../frameworks/torch/collectives';
-import { provideDistributed } from '../../frameworks/torch/distributed';
+import { provideDistributed, DISTRIBUTED_KEYWORDS } from '../../frameworks/torch/distributed';
 import { hasStaleStore } from '../../frameworks/torch/failures';
 import { inGroup } from '../../frameworks/torch/group-edits';
 import { runsInKernelAlone } from '../../frameworks/torch/launchers';
@@ -61,11 +61,11 @@ export const loadBeforeSaveDone: Pitfall<Facts> = {
     'While one rank saves, the others run on. Without a barrier they may find no file, half of one, or the one from an earlier epoch or run. The last case raises nothing, and leaves the ranks with different weights.',
   doesNotHelp: ['A `barrier` inside `if rank == 0`: all ranks must call it.'],
   keywords: [
-    ['save', 'load', 'distributed'],
+    ...DISTRIBUTED_KEYWORDS.map(module => ['save', 'load', module]),
     ['save', 'load', 'main_process'],
     ['save', 'load', 'process_zero'],
     ['save', 'load', 'is_global_zero'],
-    ['save', 'from_pretrained', 'distributed'],
+    ...DISTRIBUTED_KEYWORDS.map(module => ['save', 'from_pretrained', module]),
     ['save', 'from_pretrained', 'main_process'],
     ['save', 'from_pretrained', 'process_zero']
   ],

@@ -8,6 +8,7 @@ import type { Program } from '../../core/python/program';
 import { attributeStores, loopOf, soleOrigin } from '../../core/python/queries';
 import {
   calleeName,
+  definedName,
   functionAround,
   isDottedName,
   type Node,
@@ -105,9 +106,11 @@ export const samplerNoSetEpoch: Pitfall<Facts> = {
 };
 
 function findUnset(program: Program): Facts[] {
+  const mayHaveOwn = program.find('function_definition').map(definedName).includes('set_epoch');
   const samplers = program.calls.filter(
     call =>
-      (isCallOf(program, call, DISTRIBUTED_SAMPLER) || isOwnEpochSampler(program, call)) &&
+      (isCallOf(program, call, DISTRIBUTED_SAMPLER) ||
+        (mayHaveOwn && isOwnEpochSampler(program, call))) &&
       !maySetEpoch(program, call)
   );
   return (samplers.length > 0 ? trainingReadings(program) : []).flatMap(reading =>
@@ -187,10 +190,15 @@ function maySetEpoch(program: Program, sampler: Node): boolean {
     ),
     ...['epoch', 'seed']
       .flatMap(name => attributeStores(program, name))
-      .filter(store => holds(store.child('left')?.child('object'))),
-    ...program.calls.filter(call => runsUnseenCode(program, call) && valuesOf(call).some(holds))
+      .filter(store => holds(store.child('left')?.child('object')))
   ];
-  return setters.some(node => program.inSameProgram(node, sampler));
+  const isBeside = (node: Node): boolean => program.inSameProgram(node, sampler);
+  return (
+    setters.some(isBeside) ||
+    program.calls.some(
+      call => runsUnseenCode(program, call) && valuesOf(call).some(holds) && isBeside(call)
+    )
+  );
 }
 
 function factsOf(program: Program, reading: Reading, samplers: Node[]): Facts[] {

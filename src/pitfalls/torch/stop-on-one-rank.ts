@@ -33,7 +33,8 @@ export const stopOnOneRank: Pitfall<LoneExit> = {
   keywords: [
     ['backward', 'DataParallel'],
     ['backward', 'fully_shard'],
-    ['backward', 'prepare'],
+    ['backward', 'prepare', 'Accelerator'],
+    ['backward', 'prepare_model'],
     ['backward', 'Fabric'],
     ['backward', 'deepspeed'],
     ['break', 'init_process_group']

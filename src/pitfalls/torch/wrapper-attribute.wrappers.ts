@@ -5,7 +5,7 @@ import { isCallOf } from '../../core/python/imports';
 import { assignedValue } from '../../core/python/names';
 import { statementsBefore } from '../../core/python/needs';
 import type { Program } from '../../core/python/program';
-import { anyOf, loopsAround } from '../../core/python/queries';
+import { anyOf, attributeStores, loopsAround } from '../../core/python/queries';
 import { type Node, receiverOf, valuesOf } from '../../core/python/syntax';
 import { APEX_DDP, DATA_PARALLEL, DDP, modelOrigins } from '../../frameworks/torch/distributed';
 
@@ -32,7 +32,9 @@ function wrappersAs(program: Program, model: Node | undefined): Node[] {
 
 /** What a statement above has stored in `holder.name`, if nothing since can have replaced it. */
 function latestValue(program: Program, read: Node): Node | undefined {
-  const stores = program.stores.filter(store => store.child('left')?.text === read.text);
+  const stores = attributeStores(program, read.child('attribute')?.text ?? '').filter(
+    store => store.child('left')?.text === read.text
+  );
   const before = stores.length > 0 ? statementsBefore(program, read) : [];
   const latest = stores.filter(store => before.includes(store.statement())).at(-1);
   if (!latest) {
