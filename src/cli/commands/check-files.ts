@@ -26,7 +26,7 @@ export async function checkFiles(
 ): Promise<Checked> {
   const files = new LocalFiles();
   const project = new ProjectCheck(analysisHost(host, files), detail);
-  const found = new Map<string, { path: string; hit: Placed }>();
+  const found = new Map<string, { path: string; cell: number; hit: Placed }>();
   const [problems, warned] = [new Set<string>(), new Set<string>()];
   const [checked, broken]: [string[], Set<string>] = [[], new Set()];
 
@@ -48,14 +48,16 @@ export async function checkFiles(
         complain(host, unparsedMessage(place, source));
       }
     }
+    const { fileLineOf } = source;
     for (const finding of findings) {
       const { file, cellId, line, column } = finding.location;
       const path = file ?? source.path;
       const key = JSON.stringify([path, cellId, line, column, finding.pitfall]);
       // A file's own finding is preferred, since its fixes may be automatic.
       if (file === undefined || (selection.allows(path) && !found.has(key))) {
-        const fileLine = file === undefined ? source.fileLineOf(finding.location) : line;
-        found.set(key, { path, hit: { ...finding, fileLine } });
+        const fileLine = (): number => (file === undefined ? fileLineOf(finding.location) : line);
+        const cell = file === undefined ? finding.location.cell : 1;
+        found.set(key, { path, cell, hit: { ...finding, fileLine } });
       }
     }
   };
@@ -87,7 +89,8 @@ export async function checkFiles(
     (a, b) =>
       selection.rankOf(a.path) - selection.rankOf(b.path) ||
       Number(a.path > b.path) - Number(a.path < b.path) ||
-      a.hit.fileLine - b.hit.fileLine
+      a.cell - b.cell ||
+      a.hit.location.line - b.hit.location.line
   );
   const coverage = {
     checked: checked.length,

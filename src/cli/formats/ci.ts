@@ -5,8 +5,8 @@ import type { SourceFinding } from '../../core/rules/check';
 import { Seen } from '../../analysis/results';
 import { fileOf } from './places';
 
-/** With the line of the file on which it stands, which in a notebook is a line of the JSON. */
-export type Placed = Seen<SourceFinding> & { fileLine: number };
+/** With the line of the file on which it stands, which in a notebook is a line of the JSON, and slow to find. */
+export type Placed = Seen<SourceFinding> & { fileLine: () => number };
 
 /** The path from the working folder, with forward slashes; undefined for a file outside it. */
 export function workspacePath(file: string): string | undefined {

@@ -9,7 +9,7 @@ export function annotationOf(hit: Placed): string {
   const { file } = fileOf(hit.location, hit.code);
   const properties = {
     file: workspacePath(file) ?? file,
-    line: hit.fileLine,
+    line: hit.fileLine(),
     col,
     endColumn,
     title: `${hit.title} (${hit.pitfall})`

@@ -51,7 +51,7 @@ function locationOf(hit: Placed): object {
   const path = workspacePath(code.file)?.split('/').map(encodeURIComponent).join('/');
   const physicalLocation = {
     artifactLocation: { uri: path ?? pathToFileURL(code.file).href },
-    region: { startLine: fileLine, startColumn, endColumn }
+    region: { startLine: fileLine(), startColumn, endColumn }
   };
   const inCell = {
     logicalLocations: [{ name: `cell ${location.cell}` }],

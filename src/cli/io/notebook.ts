@@ -21,9 +21,9 @@ const schema = v.object({
   cells: v.array(
     v.object({
       cell_type: v.string(),
-      source: v.nullish(v.union([v.array(v.string()), v.string()]), ''),
+      source: v.nullish(v.custom<string | string[]>(isText), ''),
       execution_count: v.fallback(v.nullish(v.number()), null),
-      outputs: v.nullish(v.array(v.unknown()), [])
+      outputs: v.nullish(v.custom<unknown[]>(Array.isArray), [])
     })
   ),
   metadata: v.fallback(
@@ -62,6 +62,11 @@ export function parseNotebook(text: string, file: string): StoredCell[] {
     executionCount: cell.execution_count,
     outputs: toOutputs(cell.outputs)
   }));
+}
+
+/** One text, or its lines. */
+function isText(value: unknown): boolean {
+  return (Array.isArray(value) ? value : [value]).every(each => typeof each === 'string');
 }
 
 /** Jupyter opens a notebook whose outputs or metadata hold `NaN`, and so does this. */

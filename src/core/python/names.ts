@@ -36,6 +36,14 @@ const COMPREHENSIONS = [
   'dictionary_comprehension',
   'generator_expression'
 ];
+/** The identifiers in these are not read. */
+const NAMING = new Set<NodeType | undefined>([
+  'keyword_pattern',
+  'dotted_name',
+  'aliased_import',
+  'global_statement',
+  'nonlocal_statement'
+]);
 const PATTERNS: NodeType[] = [
   'pattern_list',
   'tuple_pattern',
@@ -48,46 +56,39 @@ const PATTERNS: NodeType[] = [
 ];
 
 export function indexNames(root: Node): Names {
-  const nodes = root.find();
   const byType = new Map<NodeType, Node[]>();
-  nodes.forEach(node => addTo(byType, node.type, node));
-  const calls = byType.get('call') ?? [];
-  const names: Names = { bindings: [], reads: [], calls, stores: [], starImports: [], byType };
-  const shared = new Map<Node | undefined, Node[]>();
-  [...(byType.get('global_statement') ?? []), ...(byType.get('nonlocal_statement') ?? [])].forEach(
-    declaration => addTo(shared, scopeOf(declaration), declaration)
-  );
-  const notRead = new Set<Node>();
+  const binders: Node[] = [];
+  root.find().forEach(node => {
+    addTo(byType, node.type, node);
+    if (BINDERS.has(node.type)) {
+      binders.push(node);
+    }
+  });
+  const all = (type: NodeType): Node[] => byType.get(type) ?? [];
 
-  for (const node of nodes) {
-    const { type } = node;
-    if (type === 'identifier') {
-      if (!notRead.has(node) && isRead(node)) {
-        names.reads.push(node);
+  const shared = new Map<Node | undefined, Node[]>();
+  all('global_statement')
+    .concat(all('nonlocal_statement'))
+    .forEach(declaration => addTo(shared, scopeOf(declaration), declaration));
+  const bindings: Binding[] = [];
+  const notRead = new Set<Node>();
+  for (const binder of binders) {
+    for (const found of BINDERS.get(binder.type)?.(binder) ?? []) {
+      const { name, kind, node, value, imported } = found;
+      bindings.push({ name, kind, node, value, imported, scope: ownerOf(found, shared) });
+      if (binder.type !== 'augmented_assignment') {
+        notRead.add(node);
       }
-      continue;
-    }
-    for (const found of bindingsIn(node)) {
-      const { name, kind, value, imported } = found;
-      names.bindings.push({
-        name,
-        kind,
-        node: found.node,
-        value,
-        imported,
-        scope: ownerOf(found, shared)
-      });
-      if (type !== 'augmented_assignment') {
-        notRead.add(found.node);
-      }
-    }
-    if (type === 'assignment') {
-      names.stores.push(...storesIn(node));
-    } else if (type === 'wildcard_import') {
-      names.starImports.push(node.parent?.child('module_name') ?? node);
     }
   }
-  return names;
+  return {
+    bindings,
+    reads: all('identifier').filter(node => isRead(node) && !notRead.has(node)),
+    calls: all('call'),
+    stores: all('assignment').flatMap(storesIn),
+    starImports: all('wildcard_import').map(node => node.parent?.child('module_name') ?? node),
+    byType
+  };
 }
 
 /** The innermost function, class or comprehension in whose namespace a node is evaluated. */
@@ -107,18 +108,8 @@ export function isComprehension(node: Node): boolean {
   return COMPREHENSIONS.includes(node.type);
 }
 
-function isRead(identifier: Node): boolean {
-  return (
-    identifier.field !== 'attribute' &&
-    identifier.field !== 'name' &&
-    !identifier.parent?.is('keyword_pattern') &&
-    !identifier.parent?.is(
-      'dotted_name',
-      'aliased_import',
-      'global_statement',
-      'nonlocal_statement'
-    )
-  );
+function isRead({ field, parent }: Node): boolean {
+  return field !== 'attribute' && field !== 'name' && !NAMING.has(parent?.type);
 }
 
 type Found = Omit<Binding, 'scope'>;
@@ -141,45 +132,54 @@ function ownerOf(
   return declaration.is('global_statement') ? undefined : scopeOf(scope);
 }
 
-function bindingsIn(node: Node): Found[] {
-  switch (node.type) {
-    case 'import_statement':
-    case 'import_from_statement':
-      return node.children.filter(child => child.field === 'name').map(importBinding);
-    case 'assignment': {
-      const value = assignedValue(node);
-      return value ? targets(node.child('left'), value) : [];
-    }
-    case 'named_expression':
-      return targets(node.child('name'), node.child('value'));
-    case 'augmented_assignment':
-    case 'for_statement':
-    case 'for_in_clause':
-      return targets(node.child('left'));
-    case 'as_pattern':
-      return targets(node.child('alias') ?? node.children[1]);
-    case 'case_pattern':
-    case 'keyword_pattern':
-    case 'union_pattern':
-      return node.children.filter(isCapture).flatMap(name => targets(name.children[0]));
-    case 'splat_pattern':
-      return targets(node.children[0]);
-    case 'type_alias_statement':
-      return targets(node.find('identifier')[0]);
-    case 'function_definition':
-    case 'class_definition':
-      return targets(node.child('name'), node).map(found => ({ ...found, kind: 'definition' }));
-    case 'parameters':
-    case 'lambda_parameters':
-      return node.children.flatMap(parameter =>
-        targets(parameterName(parameter), parameter.child('value')).map(found => ({
-          ...found,
-          kind: 'parameter' as const
-        }))
-      );
-    default:
-      return [];
-  }
+/** What each kind of node binds. */
+const BINDERS = new Map<NodeType, (node: Node) => Found[]>([
+  ['import_statement', importsIn],
+  ['import_from_statement', importsIn],
+  ['assignment', assignedIn],
+  ['named_expression', node => targets(node.child('name'), node.child('value'))],
+  ['augmented_assignment', node => targets(node.child('left'))],
+  ['for_statement', node => targets(node.child('left'))],
+  ['for_in_clause', node => targets(node.child('left'))],
+  ['as_pattern', node => targets(node.child('alias') ?? node.children[1])],
+  ['case_pattern', capturesIn],
+  ['keyword_pattern', capturesIn],
+  ['union_pattern', capturesIn],
+  ['splat_pattern', node => targets(node.children[0])],
+  ['type_alias_statement', node => targets(node.find('identifier')[0])],
+  ['function_definition', definedBy],
+  ['class_definition', definedBy],
+  ['parameters', parametersIn],
+  ['lambda_parameters', parametersIn]
+]);
+
+function importsIn(statement: Node): Found[] {
+  return statement.children.filter(child => child.field === 'name').map(importBinding);
+}
+
+function assignedIn(assignment: Node): Found[] {
+  const value = assignedValue(assignment);
+  return value ? targets(assignment.child('left'), value) : [];
+}
+
+function capturesIn(pattern: Node): Found[] {
+  return pattern.children.filter(isCapture).flatMap(name => targets(name.children[0]));
+}
+
+function definedBy(definition: Node): Found[] {
+  return targets(definition.child('name'), definition).map(found => ({
+    ...found,
+    kind: 'definition'
+  }));
+}
+
+function parametersIn(list: Node): Found[] {
+  return list.children.flatMap(parameter =>
+    targets(parameterName(parameter), parameter.child('value')).map(found => ({
+      ...found,
+      kind: 'parameter' as const
+    }))
+  );
 }
 
 /** In a `case`, a bare name is bound and a dotted one is compared. */
