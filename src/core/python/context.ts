@@ -55,11 +55,20 @@ export function localCallPaths(program: Program, node: Node): Node[][] {
 
 /** The statements of these types whose bodies hold a node, within its function, innermost first. */
 export function blocksAround(node: Node, ...types: readonly NodeType[]): Node[] {
-  const owner = functionAround(node);
-  return node
-    .ancestors()
-    .flatMap(block => (block.field === 'body' && block.parent?.is(...types) ? block.parent : []))
-    .filter(statement => functionAround(statement) === owner);
+  return chainWithin(node)
+    .slice(1)
+    .filter(({ field, parent }) => field === 'body' && parent?.is(...types))
+    .map(({ parent }) => parent as Node);
+}
+
+/** A node and those around it, innermost first, that lie within the body of its function. */
+function chainWithin(node: Node): Node[] {
+  const body = functionAround(node)?.child('body');
+  const chain = [];
+  for (let each: Node | undefined = node; each && each !== body; each = each.parent) {
+    chain.push(each);
+  }
+  return chain;
 }
 
 const callsRun = new WeakMap<Program, Map<Node, Node[]>>();
@@ -110,14 +119,11 @@ export function callsIn(program: Program, definition: Node): Node[] {
 
 /** The tests of the `if` and `while` statements under which a node runs, within its function. */
 export function conditionsAround(node: Node): Node[] {
-  const owner = functionAround(node);
-  return [node, ...node.ancestors()]
-    .filter(each => functionAround(each) === owner)
-    .flatMap(({ field, parent }) =>
-      field !== 'condition' && parent?.is('if_statement', 'elif_clause', 'while_statement')
-        ? (parent.child('condition') ?? [])
-        : []
-    );
+  return chainWithin(node).flatMap(({ field, parent }) =>
+    field !== 'condition' && parent?.is('if_statement', 'elif_clause', 'while_statement')
+      ? (parent.child('condition') ?? [])
+      : []
+  );
 }
 
 /** Whether a node can run at all: at the top level, or in a function that the code calls. */

@@ -60,11 +60,13 @@ export function buildFixes(
         restart,
         rerun: []
       };
-      if (detail === 'draft') {
-        return [draft];
+      if (detail === 'complete') {
+        return [withRerun(draft, afterRunning(program, changes), catalog, program)];
       }
-      const edited = afterRunning(program, changes);
-      return [detail === 'tried' ? draft : withRerun(draft, edited, catalog, program)];
+      if (detail === 'tried') {
+        checkedProgram(program, changes);
+      }
+      return [draft];
     } catch (error) {
       if (error instanceof UnsafeEdit) {
         return [];

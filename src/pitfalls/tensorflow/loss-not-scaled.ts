@@ -65,7 +65,7 @@ def step(x, y):
 for batch in strategy.experimental_distribute_dataset(dataset):
     strategy.run(step, args=batch)`
   },
-  keywords: ['MirroredStrategy', 'TPUStrategy'],
+  keywords: ['MirroredStrategy', 'TPUStrategy'].map(strategy => [strategy, 'gradient']),
 
   detect: {
     source({ program, environment }) {

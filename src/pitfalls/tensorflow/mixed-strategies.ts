@@ -63,7 +63,7 @@ with strategy.scope():
 with strategy.scope():
     model.compile("adam", "mse")`
   },
-  keywords: ['.scope('],
+  keywords: [['.scope(', 'compile']],
   anchors: ['Mixing different tf'],
 
   detect: {

@@ -41,7 +41,7 @@ hvd.init()
 dataset = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(1000, seed=0)
 dataset = dataset.shard(hvd.size(), hvd.rank()).batch(32)`
   },
-  keywords: [...MULTI_WORKER, ...HOROVOD_KEYWORDS],
+  keywords: [...MULTI_WORKER, ...HOROVOD_KEYWORDS].map(library => [library, 'shuffle']),
 
   detect: {
     source: ({ program }) =>
