@@ -19,11 +19,13 @@ import { median, row } from './report.mjs';
 
 const PITSTOP = [process.execPath, 'jupyterlab_pitstop/cli.mjs'];
 const RUFF = ['ruff', 'check', '--no-cache', '--isolated'];
+/** A built checkout of a release, to compare with. */
+const release = process.env.PITSTOP_RELEASE;
 const scratch = mkdtempSync(join(tmpdir(), 'pitstop-bench-'));
 
 /** The seconds are CPU time, user and system, which other load on the machine changes least. */
 function run(command) {
-  const timed = ['-c', 'TIMEFORMAT="%3U %3S"; time "$@"', 'bash', ...command];
+  const timed = ['-c', 'TIMEFORMAT="%3U %3S %3R"; time "$@"', 'bash', ...command];
   const env = { ...process.env, LC_NUMERIC: 'C' };
   const { stdout, stderr, status } = spawnSync('bash', timed, {
     encoding: 'utf8',
@@ -34,8 +36,8 @@ function run(command) {
     throw new Error(`${command.join(' ')} failed: ${stderr}`);
   }
   const lines = stderr.trimEnd().split('\n');
-  const [user, system] = lines.pop().split(' ').map(Number);
-  return { seconds: user + system, stdout, stderr: lines.join('\n') };
+  const [user, system, elapsed] = lines.pop().split(' ').map(Number);
+  return { seconds: user + system, elapsed, stdout, stderr: lines.join('\n') };
 }
 
 /** Runs the command, and also gives its peak memory. */
@@ -46,20 +48,31 @@ function runWithPeak([node, ...args]) {
   return { ...result, megabytes: Number(result.stderr.trim().split('\n').at(-1)) / 1000 };
 }
 
-/** The median seconds of each command. They take turns, so that other load hits all alike. */
+/** The median times of each command. They take turns, so that other load hits all alike. */
 function race(rounds, ...commands) {
-  const times = Array.from({ length: rounds }, () => commands.map(each => run(each).seconds));
-  return commands.map((_, index) => median(times.map(round => round[index])));
+  const runs = Array.from({ length: rounds }, () => commands.map(run));
+  return commands.map((_, index) => ({
+    seconds: median(runs.map(round => round[index].seconds)),
+    elapsed: median(runs.map(round => round[index].elapsed))
+  }));
 }
 
 function compare(work, [own, other], name, limit) {
-  const ratio = own / other;
+  const [ratio, byClock] = ['seconds', 'elapsed'].map(key => own[key] / other[key]);
   row(
     work,
-    `${own.toFixed(2)} s (${ratio.toPrecision(3)}x)`,
-    `${name}: ${other.toFixed(2)} s`,
+    `${own.seconds.toFixed(2)} s (${ratio.toPrecision(3)}x; by the clock ${byClock.toPrecision(3)}x)`,
+    `${name}: ${other.seconds.toFixed(2)} s`,
     ratio <= limit
   );
+}
+
+function compareWithRelease(rounds, folder) {
+  if (release) {
+    const builds = [PITSTOP, [process.execPath, join(release, PITSTOP[1])]];
+    const times = race(rounds, ...builds.map(build => [...build, 'check', folder]));
+    compare('the same, beside the release', times, 'the release', 1);
+  }
 }
 
 function folder(name) {
@@ -100,6 +113,7 @@ function checking(source) {
   const floor = [process.execPath, buildFloor(), notebooks];
   const [own, bare, other] = race(9, [...PITSTOP, 'check', notebooks], floor, [...RUFF, notebooks]);
   compare(`check, ${files.length} notebooks`, [own, other], 'ruff', 4);
+  compareWithRelease(15, notebooks);
   compare('its floor: reading and parsing alone', [bare, other], 'ruff', 4);
   const torchfix = ['.stacks/torchfix/bin/torchfix', scripts];
   compare(
@@ -116,6 +130,7 @@ function checkingProjects(projects) {
     [...RUFF, projects]
   ];
   compare('check, whole projects', race(5, ...commands), 'ruff', 4);
+  compareWithRelease(3, projects);
 }
 
 function checkingGeneratedProjects() {
@@ -132,7 +147,7 @@ function checkingGeneratedProjects() {
   });
   const [own, other] = race(3, usual.command, [...RUFF, usual.project]);
   compare('check, a project of 1,000 scripts', [own, other], 'ruff', 4);
-  compare('check, ten times the scripts', [large.seconds, own], 'a tenth', 12);
+  compare('check, ten times the scripts', [large, own], 'a tenth', 12);
   const [less, more] = [usual, large].map(({ megabytes }) => `${megabytes.toFixed(0)} MB`);
   row('the same, peak memory', more, `a tenth: ${less}`, large.megabytes <= 3 * usual.megabytes);
 }
