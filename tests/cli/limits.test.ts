@@ -131,6 +131,6 @@ describe('notebooks as editors save them', () => {
   it('passes over one in R', async () => {
     const metadata = { kernelspec: { language: 'R' } };
     const path = file('a.ipynb', JSON.stringify({ metadata, cells: [code(EARLY)] }));
-    expect(await json('check', path)).toEqual({ findings: [], checked: 1, problems: [] });
+    expect(await json('check', path)).toMatchObject({ findings: [], checked: 1, problems: [] });
   });
 });

@@ -1,6 +1,6 @@
 // Finding nothing must not read as a pass for what could not be judged.
 
-import { EARLY_FIXED, file, folder, notebook, pitstop } from '../support/command';
+import { EARLY_FIXED, file, folder, json, notebook, pitstop } from '../support/command';
 
 async function said(...args: string[]) {
   const { status, out } = await pitstop(args);
@@ -29,6 +29,14 @@ describe('check', () => {
     expect(text).toContain('No check applies to the code in 1 of them.');
     expect(text).toContain('Code in 1 file does not parse');
     expect(text).toContain('has not read `acme` and `zoo`,');
+    expect(await json('check', folder)).toEqual({
+      findings: [],
+      checked: 3,
+      judged: 2,
+      unparsed: 1,
+      unreadModules: ['acme', 'zoo'],
+      problems: []
+    });
   });
 });
 

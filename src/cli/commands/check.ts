@@ -30,9 +30,16 @@ export async function check(
   // Only JSON names the cells to run after a fix.
   const detail = options.format === 'json' ? 'complete' : 'tried';
   const { hits, coverage, problems } = await checkFiles(selection, projects, host, detail);
-  const { checked } = coverage;
+  const { checked, judged, unparsed, unread } = coverage;
   if (options.format === 'json') {
-    printJson(host, { findings: hits.map(findingJson), checked, problems });
+    printJson(host, {
+      findings: hits.map(findingJson),
+      checked,
+      judged,
+      unparsed,
+      unreadModules: unread,
+      problems
+    });
   } else if (options.format === 'sarif') {
     printJson(host, sarifOf(hits, problems, host));
   } else {
