@@ -14,7 +14,7 @@ import { callsForJobs, callsInJobs } from '../jobs/trainings';
 import { isInNotebook } from '../model/names';
 import { refuse } from './recipe';
 
-/** Workers that shuffle differently would each keep their rows of different batches. */
+/** Workers that shuffle differently would each keep their samples of different batches. */
 export function seededShuffleEdits(program: Program): Edit[] {
   return [...callsForJobs(program)]
     .filter(

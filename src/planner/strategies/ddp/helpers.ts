@@ -8,7 +8,7 @@ export interface Traits {
   hasUnusedParameters: boolean;
   /** Whether the model may be on the CPU although the ranks have GPUs. */
   mustMove: boolean;
-  /** How many labels at the start of each row a Transformers model leaves out of its loss. */
+  /** How many labels at the start of each sample a Transformers model leaves out of its loss. */
   skippedLabels?: number;
 }
 
@@ -84,18 +84,18 @@ export function parallel({ strategy, skippedLabels }: Traits): string[] {
   return [
     ...python`
       def parallel(model${isSharded ? ', joins=True' : ''}):
-          """The model as each rank trains it: on its own rows of the batch, with the outputs of all rows."""
+          """The model as each rank trains it: on its own samples of the batch, with the outputs of all samples."""
           def call(*args, **kwargs):
               if not trains(model):
                   return model(*args, **kwargs)
-              rows = next((len(each) for each in tree_flatten((args, kwargs))[0] if torch.is_tensor(each) and each.ndim), 0)
+              samples = next((len(each) for each in tree_flatten((args, kwargs))[0] if torch.is_tensor(each) and each.ndim), 0)
               rank, size = dist.get_rank(), dist.get_world_size()
-              if rows < size:
+              if samples < size:
                   if model not in wrappers:
-                      print(f"A batch of {rows} cannot be split among {size} ranks, so each runs all of it.")
+                      print(f"A batch of {samples} cannot be split among {size} ranks, so each runs all of it.")
                   return ${strategy}_call(model, *args, **kwargs)
-              first, last = rows * rank // size, rows * (rank + 1) // size
-              share = (last - first) / rows
+              first, last = samples * rank // size, samples * (rank + 1) // size
+              share = (last - first) / samples
       `,
     ...(skippedLabels === undefined ? [] : byTokens),
     ...fragment`
@@ -107,11 +107,11 @@ export function parallel({ strategy, skippedLabels }: Traits): string[] {
     ...(isSharded ? ['            if not joins:', '                return part'] : []),
     ...fragment`
                   each = len(part) // (last - first)
-                  above, below = (part.new_zeros(count * each, *part.shape[1:]) for count in (first, rows - last))
+                  above, below = (part.new_zeros(count * each, *part.shape[1:]) for count in (first, samples - last))
                   return Join.apply(torch.cat([above, part, below]))
 
               args, kwargs = on_tensors(lambda each: Share.apply(each) if each.requires_grad else each, (args, kwargs))
-              args, kwargs = on_tensors(lambda each: each[first:last] if each.ndim and len(each) == rows else each, (args, kwargs))
+              args, kwargs = on_tensors(lambda each: each[first:last] if each.ndim and len(each) == samples else each, (args, kwargs))
               return on_tensors(join, ${strategy}_call(model, *args, **kwargs))
 
           return call
@@ -130,7 +130,7 @@ export function parallel({ strategy, skippedLabels }: Traits): string[] {
 
 
       class Share(torch.autograd.Function):
-          """Gives an input, such as another model's output, the gradient of all rows."""
+          """Gives an input, such as another model's output, the gradient of all samples."""
           forward = staticmethod(lambda _, whole: whole.clone())
           backward = staticmethod(lambda _, gradient: summed(gradient) / dist.get_world_size())
       `
@@ -177,16 +177,16 @@ export function helpersFor(traits: Traits, hasStandIn: boolean): Record<string, 
       `,
     in_order: python`
       def in_order(loader):
-          """The loader of this rank's rows, which keeps their order."""
+          """The loader of this rank's samples, which keeps their order."""
           if not dist.is_initialized() or isinstance(loader.dataset, torch.utils.data.IterableDataset):
               return loader
           sampler = torch.utils.data.DistributedSampler(loader.dataset, shuffle=False)
           options = {name: getattr(loader, name) for name in ("batch_size", "num_workers", "collate_fn", "pin_memory", "drop_last", "worker_init_fn")}
           return torch.utils.data.DataLoader(loader.dataset, sampler=sampler, **options)
       `,
-    own_rows: python`
-      def own_rows(data):
-          """Every rank takes its turn of the rows, and as many as the others."""
+    own_samples: python`
+      def own_samples(data):
+          """Every rank takes its turn of the samples, and as many as the others."""
           return keras.tree.map_structure(lambda part: part[dist.get_rank():len(part) - len(part) % size():size()], data)
       `,
     per_rank: python`

@@ -41,7 +41,7 @@ const KEEPS =
 
 /** Reseeding would move `initial_seed`, by which Transformers shuffles. */
 export const OWN_NOISE = python`
-  if rank != 0:  # Each rank augments its rows in its own way.
+  if rank != 0:  # Each rank augments its samples in its own way.
       random.seed(random.getrandbits(32) + rank)
       numpy.random.seed(random.getrandbits(32))
       torch.cuda.manual_seed(random.getrandbits(32))
@@ -195,7 +195,7 @@ function isOwn(program: Program, training: Training, loops: readonly Node[], val
   });
 }
 
-/** The first figure that such loops keep or print, and that covers one rank's rows. */
+/** The first figure that such loops keep or print, and that covers one rank's samples. */
 export function ownFigures(program: Program, training: Training, loops: readonly Node[]): Reason[] {
   const figures = loops.flatMap(loop => [
     ...loop.find('augmented_assignment').flatMap(each => each.child('right') ?? []),
@@ -207,7 +207,7 @@ export function ownFigures(program: Program, training: Training, loops: readonly
   return at ? [{ text: "This figure covers the first rank's samples only.", at }] : [];
 }
 
-/** Ranks that decide by their own rows part ways, and then wait for each other. */
+/** Ranks that decide by their own samples part ways, and then wait for each other. */
 export function checkDecisions(program: Program, training: Training, loops: readonly Node[]): void {
   const around = loopsAlong(training.paths[0] ?? []);
   const calls = around.slice(-1).flatMap(loop => callsRunBy(program, loop));

@@ -1,5 +1,5 @@
 /**
- * A PyTorch loop whose ranks all read the whole batch, and run the model on their own rows. The
+ * A PyTorch loop whose ranks all read the whole batch, and run the model on their own samples. The
  * outputs are joined, so the loss and all that the loop prints or decides are those of one device.
  */
 
@@ -31,12 +31,12 @@ export function hasRowsFirst(program: Program): boolean {
   return ![...callsOf(program, NO_ROWS), ...seen].some(call => servesJob(program, call));
 }
 
-/** Checks that the batch can be split by rows, and scales it where that is asked for. */
+/** Checks that the batch can be split by samples, and scales it where that is asked for. */
 export const batchStage: WayStage = (program, training, { alias, batch }) => {
   checkForward(program, training);
   checkNoState(program, training);
-  const { batch: rows, batchSizes, source = training.step } = dataOf(program, training);
-  if (batch === 'same' && rows === 1) {
+  const { batch: samples, batchSizes, source = training.step } = dataOf(program, training);
+  if (batch === 'same' && samples === 1) {
     refuse('a batch of 1 cannot be split; the mode `scaled` gives each rank one', source);
   }
   if (batch === 'scaled' && batchSizes.length === 0) {
@@ -74,7 +74,7 @@ export function checkNoState(program: Program, training: Training): void {
   }
 }
 
-/** What a model's own `forward` computes across rows, it computes across one rank's. */
+/** What a model's own `forward` computes across samples, it computes across one rank's. */
 function insideModel(program: Program, call: Node): Reason[] {
   const methods = ownClassesOf(program, modelCalledBy(call)).flatMap(owner =>
     methodIn(lineageOf(program, owner), 'forward')

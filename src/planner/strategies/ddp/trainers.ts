@@ -178,7 +178,7 @@ export const keras: Way = {
     },
     (_, { step }, { alias }) =>
       [argument(step, 'x', 0), argument(step, 'y', 1), argument(step, 'sample_weight')].flatMap(
-        rows => (rows ? wrap(rows, `${alias}.own_rows(`, ')') : [])
+        samples => (samples ? wrap(samples, `${alias}.own_samples(`, ')') : [])
       )
   ],
   differences: (_, replicas) => [

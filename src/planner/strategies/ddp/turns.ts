@@ -1,4 +1,4 @@
-/** A PyTorch loop whose batches cannot be split by rows. The ranks take turns at smaller ones. */
+/** A PyTorch loop whose batches cannot be split by samples. The ranks take turns at smaller ones. */
 
 import { wrap } from '../../../core/edits/edit';
 import { callsRunBy } from '../../../core/python/context';

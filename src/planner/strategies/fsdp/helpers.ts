@@ -9,15 +9,15 @@ export function helpersFor(lightning: string): Record<string, string[]> {
       def in_kernel():
           return not dist.is_initialized()
       `,
-    on_all_rows: python`
-      def on_all_rows(loss):
-          """The loss of the whole batch, from the outputs of this rank's rows."""
+    on_all_samples: python`
+      def on_all_samples(loss):
+          """The loss of the whole batch, from the outputs of this rank's samples."""
           def call(outputs, targets, **options):
               if not dist.is_initialized() or len(outputs) == len(targets):
                   return loss(outputs, targets, **options)
               lengths = summed(torch.tensor([len(outputs) * (rank == dist.get_rank()) for rank in range(size())])).tolist()
               if sum(lengths) != len(targets):
-                  raise ValueError(f"The outputs have {sum(lengths)} rows, and the targets {len(targets)}.")
+                  raise ValueError(f"The outputs have {sum(lengths)} samples, and the targets {len(targets)}.")
               own = slice(sum(lengths[:dist.get_rank()]), sum(lengths[:dist.get_rank() + 1]))
               option = lambda name, default: options.get(name, getattr(loss, name, default))
               counts = torch.ones(len(targets))

@@ -24,7 +24,7 @@ const BY_CLASS = /^torch\.nn\.(?:CrossEntropyLoss|NLLLoss|functional\.(?:cross_e
 const BY_ELEMENT =
   /^torch\.nn\.(?:(?:MSE|L1|SmoothL1|Huber|BCE|BCEWithLogits)Loss|functional\.(?:(?:mse|l1|smooth_l1|huber)_loss|binary_cross_entropy\w*))$/;
 
-/** The methods that keep the rows in their order on the first axis, by their arguments. */
+/** The methods that keep the samples in their order on the first axis, by their arguments. */
 const KEEPS_ROWS: Record<string, (first?: string, second?: string) => boolean> = {
   float: () => true,
   contiguous: () => true,
@@ -37,7 +37,7 @@ const KEEPS_ROWS: Record<string, (first?: string, second?: string) => boolean> =
 };
 
 /**
- * The standard losses that take the outputs of a model's call, if nothing else reads their rows.
+ * The standard losses that take the outputs of a model's call, if nothing else reads their samples.
  * A loss that the model returns itself is a single number, and needs none.
  */
 export function lossesOnOwnRows(program: Program, call: Node): Node[] | undefined {

@@ -68,7 +68,7 @@ function splitEdits(program: Program, training: Training, { alias }: Settings): 
     ...forwardEdits(program, training, `${alias}.parallel`, `${alias}.Parallel`, call =>
       lossesOnOwnRows(program, call) ? ', joins=False' : ''
     ),
-    ...losses.flatMap(loss => wrap(loss.child('function') ?? loss, `${alias}.on_all_rows(`, ')'))
+    ...losses.flatMap(loss => wrap(loss.child('function') ?? loss, `${alias}.on_all_samples(`, ')'))
   ];
 }
 

@@ -120,7 +120,7 @@ function averagingEdits(program: Program, alias: string): Edit[] {
     });
 }
 
-/** Each rank of a custom training loop has the loss of its own rows. */
+/** Each rank of a custom training loop has the loss of its own samples. */
 function firstRankLosses(program: Program): Reason[] {
   const isCustom = trainingsRunBy(program).some(({ kind }) => kind === 'tape');
   const losses = isCustom ? gradientsOf(program).map(({ loss }) => loss) : [];
@@ -151,25 +151,25 @@ function shardingEdits(program: Program, training: Training, tf: string): Edit[]
       data.source ?? loop ?? step
     );
   }
-  const rows = `${tf}.nest.map_structure(lambda part: part[hvd.rank()::hvd.size()], batch)`;
+  const samples = `${tf}.nest.map_structure(lambda part: part[hvd.rank()::hvd.size()], batch)`;
   const bodies = {
     arrays: python`
-          """Every rank takes its turn of the rows, and as many as the others."""
+          """Every rank takes its turn of the samples, and as many as the others."""
           return ${tf}.nest.map_structure(lambda part: part[hvd.rank():len(part) - len(part) % hvd.size():hvd.size()], data)
       `,
     'tf.data': python`
-          """Every rank reads the same batches, and keeps its own rows of each."""
-          return data.map(lambda *batch: ${rows.replace(/batch\)$/, 'batch if len(batch) > 1 else batch[0])')})
+          """Every rank reads the same batches, and keeps its own samples of each."""
+          return data.map(lambda *batch: ${samples.replace(/batch\)$/, 'batch if len(batch) > 1 else batch[0])')})
       `,
     Sequence: python`
-          """Every rank reads the same batches, and keeps its own rows of each."""
+          """Every rank reads the same batches, and keeps its own samples of each."""
           class OwnRows(${tf}.keras.utils.Sequence):
               def __len__(self):
                   return len(data)
 
               def __getitem__(self, index):
                   batch = data[index]
-                  return ${rows}
+                  return ${samples}
 
               def on_epoch_end(self):
                   data.on_epoch_end()
@@ -183,7 +183,7 @@ function shardingEdits(program: Program, training: Training, tf: string): Edit[]
       : bodies[data.kind];
   const helper = provideHelper(
     program,
-    'own_rows',
+    'own_samples',
     ['(data):', ...body.map(line => line && `    ${line}`), ''],
     parts
   );

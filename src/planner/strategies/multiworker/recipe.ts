@@ -60,9 +60,9 @@ function shardByRowsEdits(program: Program, index: number): Edit[] {
     return [];
   }
   const { name: tf, edits } = provideModule(program, 'tensorflow', 'tf', source);
-  const options = freshName(program, 'shard_by_rows');
+  const options = freshName(program, 'shard_by_samples');
   const lines = python`
-      # Every worker reads the same batches, and keeps its own rows of each.
+      # Every worker reads the same batches, and keeps its own samples of each.
       ${options} = ${tf}.data.Options()
       ${options}.experimental_distribute.auto_shard_policy = ${tf}.data.experimental.AutoShardPolicy.DATA
       `;

@@ -16,7 +16,7 @@ import { provideHelper, python, refuse } from '../../convert/recipe';
 export interface Gradient {
   call: Node;
   loss: Node;
-  /** `mean` over the rows that it sees; `shared` if it divides by the number of replicas too. */
+  /** `mean` over the samples that it sees; `shared` if it divides by the number of replicas too. */
   reduction: 'mean' | 'shared';
   /** The Keras loss objects that take the mean. */
   objects: Node[];

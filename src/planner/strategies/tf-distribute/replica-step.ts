@@ -83,7 +83,7 @@ export function stepFunctionEdits(program: Program): Edit[] {
   });
 }
 
-/** Decorates each step, below any `tf.function`, so that every replica runs it on its own rows. */
+/** Decorates each step, below any `tf.function`, so that every replica runs it on its own samples. */
 export function onReplicasEdits(program: Program, tf: string, strategy: string): Edit[] {
   const loops = tapeLoops(program);
   const steps = unique(
@@ -99,13 +99,13 @@ export function onReplicasEdits(program: Program, tf: string, strategy: string):
     'on_replicas',
     python`
       (step):
-          """Run a step on all replicas, each on its own rows of the batch, and join what they return."""
-          def own_rows(value, replica):
+          """Run a step on all replicas, each on its own samples of the batch, and join what they return."""
+          def own_samples(value, replica):
               if len(getattr(value, "shape", ())) == 0:
                   return value
-              rows, parts = value.shape[0] or ${tf}.shape(value)[0], replica.num_replicas_in_sync
+              samples, parts = value.shape[0] or ${tf}.shape(value)[0], replica.num_replicas_in_sync
               index = replica.replica_id_in_sync_group
-              return ${tf}.convert_to_tensor(value[rows * index // parts:rows * (index + 1) // parts])
+              return ${tf}.convert_to_tensor(value[samples * index // parts:samples * (index + 1) // parts])
 
           def join(value):
               part = ${strategy}.experimental_local_results(value)[0]
@@ -117,7 +117,7 @@ export function onReplicasEdits(program: Program, tf: string, strategy: string):
 
           def run(*args, **kwargs):
               args, kwargs = ${strategy}.experimental_distribute_values_from_function(
-                  lambda replica: ${tf}.nest.map_structure(lambda value: own_rows(value, replica), (args, kwargs))
+                  lambda replica: ${tf}.nest.map_structure(lambda value: own_samples(value, replica), (args, kwargs))
               )
               return ${tf}.nest.map_structure(join, ${strategy}.run(step, args, kwargs))
 
