@@ -47,9 +47,9 @@ def test_measuring_touches_no_file_and_keeps_less_with_the_kernels_of_cuda(tmp_p
 
 
 @pytest.mark.parametrize(("stack", "name"), [("hf", "trainer.py"), ("raytorch", "module.py")])
-def test_the_ways_out_that_keep_results_do(stack, name, tmp_path):
+def test_the_ways_out_change_results_as_they_say(stack, name, tmp_path):
     python, script = python_for(stack), SCRIPTS / name
-    # One trace serves both ways: this interpreter only prints it.
+    # One trace serves all ways: this interpreter only prints it.
     found = trace(python, without_print(script, tmp_path), "cuda")
     replay = tmp_path / "python"
     replay.write_text(f"#!/bin/sh\ncat >/dev/null\necho 'Trace: {json.dumps(found)}'")
@@ -58,10 +58,10 @@ def test_the_ways_out_that_keep_results_do(stack, name, tmp_path):
     card = 512 + peak_of(found["peaks"]) * 0.7 / 2**20
     machine.write_text(json.dumps({"gpus": [{"memoryMiB": card}]}))
 
-    def with_way(way, source, output):
+    def with_way(way, source, output, effect="keeps-results"):
         options = ["--measure", "--python", replay, "--environment", machine]
         answer = plan(source, *options, "--way-out", way, "--output", tmp_path / output)
-        assert answer["conversion"]["effect"] == "keeps-results"
+        assert answer["conversion"]["effect"] == effect
         return tmp_path / output
 
     lean = with_way("accumulation", with_way("checkpointing", script, "first.py"), "second.py")
@@ -69,3 +69,8 @@ def test_the_ways_out_that_keep_results_do(stack, name, tmp_path):
     assert after == pytest.approx(before, abs=1e-5)
     peak = peak_of(trace(python, without_print(lean, tmp_path), "cuda")["peaks"])
     assert peak < 0.5 * peak_of(found["peaks"])
+
+    mixed = with_way("mixed-precision", script, "mixed.py", "changes-results")
+    rounded = json.loads(last_line(python, mixed))
+    assert rounded != before
+    assert rounded == pytest.approx(before, abs=0.01)
