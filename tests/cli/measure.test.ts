@@ -66,3 +66,11 @@ describe('config.json', () => {
     ]);
   });
 });
+
+it('does not recommend one device where the model does not fit on it', async () => {
+  const script = file('train.py', TRAINER);
+  const planned = async (size: string) =>
+    (await pitstop(['plan', script, ...machine(), '--parameters', size])).out;
+  expect(await planned('70B')).toContain('single: does not fit');
+  expect(await planned('70M')).toContain('single: recommended');
+});

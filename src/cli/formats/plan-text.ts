@@ -11,14 +11,21 @@ import {
   type Remark
 } from '../../planner/plan';
 import type { Verification } from '../../planner/rehearsal/result';
+import { shownStatus } from '../../planner/status';
 import { lineText, type Named } from './places';
 import { fileName, type Paint, paragraph } from './terminal';
 
-const COLOURS = { recommended: 'green', possible: 'cyan', blocked: 'red' } as const;
+const COLOURS = {
+  recommended: 'green',
+  possible: 'cyan',
+  blocked: 'red',
+  'does not fit': 'red'
+} as const;
 
 export function rankingText(ranking: Ranking, figures: Figures, code: Named, paint: Paint): string {
   const placed = ({ text, location }: Remark): string =>
     location ? `${text} (${lineText(location, code)})` : text;
+  const painted = (status: keyof typeof COLOURS): string => paint(COLOURS[status], status);
   const change = ([before, after]: [number?, number?]): string | undefined =>
     before === undefined ? undefined : `${before} -> ${Number(after?.toPrecision(6))}`;
   const rows = ranking.observations.map((each): [string, string | false | undefined] => [
@@ -46,7 +53,7 @@ export function rankingText(ranking: Ranking, figures: Figures, code: Named, pai
     [paint('bold', paragraph('', ranking.verdict))],
     rows.flatMap(([label, text]) => (text ? [paragraph(`  ${label.padEnd(15)}`, text)] : [])),
     ...own.map(option => [
-      `${paint('bold', option.strategy)}: ${paint(COLOURS[option.status], option.status)}`,
+      `${paint('bold', option.strategy)}: ${painted(shownStatus(option, ranking))}`,
       ...option.reasons.map(reason => paragraph('  - ', placed(reason))),
       ...option.fixes.map(({ id, title }) => paragraph('  = way out: ', `--fix ${id} (${title})`)),
       ...memoryLines(option, ranking.hardware.memoryBytes)

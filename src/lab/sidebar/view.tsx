@@ -1,5 +1,6 @@
 import * as React from 'react';
 import type { Option, Ranking } from '../../planner/plan';
+import { shownStatus } from '../../planner/status';
 import { Prose, useServices } from '../card/parts';
 import { Controls, Outcome } from './controls';
 import { FigureTable } from './figures';
@@ -77,8 +78,10 @@ function OptionRow({
   const statuses = {
     recommended: trans.__('recommended'),
     possible: trans.__('possible'),
-    blocked: trans.__('blocked')
+    blocked: trans.__('blocked'),
+    'does not fit': trans.__('does not fit')
   };
+  const shown = shownStatus(option, ranking);
   const canConvert =
     strategy !== 'single' && !ranking.isDistributed && (status !== 'blocked' || fixes.length > 0);
   return (
@@ -90,8 +93,8 @@ function OptionRow({
         onClick={() => session.select(strategy)}
       >
         <strong>{title}</strong>
-        <span className="jp-Pitstop-badge" data-status={status}>
-          {statuses[status]}
+        <span className="jp-Pitstop-badge" data-status={shown}>
+          {statuses[shown]}
         </span>
       </button>
       <ul>
