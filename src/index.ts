@@ -9,7 +9,6 @@ import { addCommands, CommandIDs } from './lab/commands';
 // eslint-disable-next-line jupyter/prefer-lazy-imports -- It must see each editor open.
 import { Editors } from './lab/files/editors';
 import { Files } from './lab/files/files';
-// eslint-disable-next-line jupyter/prefer-lazy-imports -- It must see a notebook's first run.
 import { Pitstop } from './lab/pitstop';
 import { Sidebar } from './lab/sidebar/sidebar';
 import { Preferences } from './lab/settings/preferences';

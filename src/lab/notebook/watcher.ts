@@ -12,6 +12,8 @@ import { Stalls } from './stalls';
 
 /** How often a cell that keeps printing is read. */
 const STREAM_MS = 100;
+/** While queued cells finish faster than this, only an exception has their outputs read. */
+const QUEUE_MS = 300;
 /** How long the first card waits for the kernel's versions, so that it does not change at once. */
 const PROBE_MS = 300;
 /** After an exception, a view of the disk that is older than this is checked. */
@@ -50,17 +52,17 @@ export class Watcher extends SourceWatcher<NotebookSession> {
 
   override async catchUp(): Promise<void> {
     this._diagnoseAgain();
-    await Promise.all([super.catchUp(), this._work]);
+    await Promise.all([super.catchUp(), this._readNow()]);
   }
 
   /** Whether a cell's output tells of a failed job. A `!` command raises nothing when it fails. */
   async hasFailed(cellId: string): Promise<boolean> {
-    await this._work;
+    await this._readNow();
     return this._showsFailure(cellId);
   }
 
   override dispose(): void {
-    clearTimeout(this._timer);
+    this._stopTimer();
     this._outputs.dispose();
     this._stalls.dispose();
     this.hangs.dispose();
@@ -116,23 +118,30 @@ export class Watcher extends SourceWatcher<NotebookSession> {
       kind !== 'started' &&
       (this._due.has(cellId) || this._diagnosed.has(cellId) || this.store.has(cellId))
     ) {
-      this._schedule(cellId, 0);
+      const hasNext = this.session.runs.current !== undefined;
+      this._stopTimer();
+      this._schedule(cellId, hasNext ? QUEUE_MS : 0);
     }
   }
 
   private _schedule(cellId: string, delay: number): void {
     this._due.add(cellId);
-    const read = (): void => {
-      clearTimeout(this._timer);
-      this._timer = undefined;
-      this._work = this._work.then(() => this._readDue());
-    };
     // Without a timer the worker can start while the page is still drawing the output.
     if (delay === 0) {
-      read();
+      void this._readNow();
     } else {
-      this._timer ??= setTimeout(read, delay);
+      this._timer ??= setTimeout(() => void this._readNow(), delay);
     }
+  }
+
+  private _readNow(): Promise<void> {
+    this._stopTimer();
+    return (this._work = this._work.then(() => this._readDue()));
+  }
+
+  private _stopTimer(): void {
+    clearTimeout(this._timer);
+    this._timer = undefined;
   }
 
   private async _readDue(): Promise<void> {
