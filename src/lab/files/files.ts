@@ -1,4 +1,5 @@
 import type { Contents } from '@jupyterlab/services';
+import type { Poll } from '@lumino/polling';
 import { type ISignal, Signal } from '@lumino/signaling';
 import type { Editors } from './editors';
 
@@ -6,6 +7,12 @@ import type { Editors } from './editors';
 export const POLL_MS = 10_000;
 /** A larger file is data, whatever its name. */
 const BYTE_LIMIT = 2e6;
+
+/** Disposing alone leaves a poll's timer, which keeps the closed document in memory until it fires. */
+export function endPoll(poll: Poll): void {
+  void poll.stop();
+  poll.dispose();
+}
 
 /** The server's folders and texts, cached for all documents. Paths are those of the contents API. */
 export class Files {

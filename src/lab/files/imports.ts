@@ -6,7 +6,7 @@ import type { CellChange } from '../../core/edits/edit';
 import type { Cell } from '../../core/workspace/cell';
 import type { Refusal } from '../card/refusal';
 import type { Services } from '../services';
-import { POLL_MS } from './files';
+import { endPoll, POLL_MS } from './files';
 
 /** How long typing in another file must pause. */
 const PAUSE_MS = 300;
@@ -84,7 +84,7 @@ export class Imports {
   }
 
   dispose(): void {
-    this._poll.dispose();
+    endPoll(this._poll);
     this._debouncer.dispose();
     Signal.clearData(this);
   }

@@ -1,7 +1,7 @@
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import { Poll } from '@lumino/polling';
 import { type ISignal, Signal } from '@lumino/signaling';
-import { type Files, POLL_MS } from '../files/files';
+import { endPoll, type Files, POLL_MS } from '../files/files';
 import type { ProjectFile, ProjectSettings } from '../worker/project';
 
 const NO_SETTINGS: ProjectSettings = { policy: { ignore: [], enable: [] } };
@@ -34,7 +34,7 @@ export class Project {
   }
 
   dispose(): void {
-    this._poll.dispose();
+    endPoll(this._poll);
     Signal.clearData(this);
   }
 
