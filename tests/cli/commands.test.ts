@@ -419,10 +419,19 @@ it.each([[[]], [['frobnicate']], [['show', 'nope']], [['list', '--format', 'xml'
 
 it('runs as the built program, away from the checkout', () => {
   const program = file('pitstop.mjs', fs.readFileSync(BUILT));
+  fs.cpSync(join(BUILT, '../cli'), join(folder, 'cli'), { recursive: true });
+  const run = (...args: string[]) =>
+    spawnSync(RUNTIME, [...RUNTIME_OPTIONS, program, ...args], { cwd: folder, encoding: 'utf8' });
+
+  // This encoding's table and the shell's grammar are files of their own.
+  file('b.py', Buffer.from('# coding: shift_jis\n# \x93\xfa\x96\x7b\n', 'latin1'));
+  file('c.sbatch', '#!/bin/bash\n#SBATCH --nodes=1\ntorchrun train.py\n');
+  expect(run('check', 'b.py', 'c.sbatch')).toMatchObject({ status: 0, stderr: '' });
+
   const path = file('a.ipynb', notebookOf(STATEFUL));
-  const status = (command: string) =>
-    spawnSync(RUNTIME, [...RUNTIME_OPTIONS, program, command, path], { cwd: folder }).status;
-  expect([status('explain'), status('fix')]).toEqual([1, 0]);
+  expect(run('explain', path)).toMatchObject({ status: 1, stderr: '' });
+  expect(run('plan', path)).toMatchObject({ status: 0, stderr: '' });
+  expect(run('fix', path).status).toBe(0);
   expect(fs.readFileSync(path, 'utf8')).toContain('with_state');
 });
 
