@@ -3,14 +3,15 @@
 import type { Environment } from '../core/environment/environment';
 import type { Program } from '../core/python/program';
 import type { Node } from '../core/python/syntax';
-import type { Catalog, CompatibilityContext } from '../core/rules/pitfall';
+import type { Catalog } from '../core/rules/pitfall';
+import type { PARALLEL_NAMES } from './choices';
 import type { Hardware } from './hardware/hardware';
 import type { Trace } from './measure/trace';
 import type { Profile } from './memory/profile';
 import type { Model } from './model/features';
 
 /** The strategies that a notebook can be converted to. */
-export type ParallelName = CompatibilityContext['strategy'];
+export type ParallelName = (typeof PARALLEL_NAMES)[number];
 export type StrategyName = 'single' | ParallelName;
 
 /** A way to distribute that the code has already. */

@@ -105,12 +105,12 @@ export const readonlyArray: Pitfall<Facts> = {
     },
 
     source({ program }) {
-      const writes =
-        usesRay(program) && arraysOf(program).some(each => isNewArray(program, each))
-          ? program.parsedCells
-              .flatMap(({ root }) => writtenIn(program, root))
-              .filter(each => program.isUsed(each))
-          : [];
+      if (!usesRay(program) || !arraysOf(program).some(each => isNewArray(program, each))) {
+        return [];
+      }
+      const writes = program.parsedCells
+        .flatMap(({ root }) => writtenIn(program, root))
+        .filter(each => program.isUsed(each));
       return writes.flatMap(written => {
         // `a[0] += 1` writes to `a`, where that is an array.
         const sources = sourcesOf(program, written.child('value') ?? written);
